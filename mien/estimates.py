@@ -1,0 +1,45 @@
+"""What the worker publishes about a speaker."""
+
+from datetime import datetime
+
+import msgspec
+
+TRAITS = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
+
+
+class Trait(msgspec.Struct, frozen=True):
+    """A percentile among the model's reference speakers, 0 to 1, with its 80% interval."""
+
+    score: float
+    low: float
+    high: float
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    """How much of the speaker the estimate rests on."""
+
+    turns: int
+    words: int
+    speech_seconds: float = 0.0
+
+
+class Affect(msgspec.Struct, frozen=True):
+    """The mood of one turn, each from 0 to 1."""
+
+    valence: float
+    arousal: float
+    dominance: float
+
+
+class Estimate(msgspec.Struct, frozen=True):
+    """How a speaker comes across, as of the turn named by `conversation` and `event`."""
+
+    speaker: str
+    conversation: str
+    event: str | None
+    time: datetime
+    model: str
+    ready: bool
+    evidence: Evidence
+    traits: dict[str, Trait]
+    affect: Affect | None

@@ -1,0 +1,110 @@
+"""Read events from JSON Lines or CSV. A bad row becomes an error in its place, and reading goes on."""
+
+import csv
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple, TextIO
+
+from mien.errors import EventError, MienError
+from mien.events import MAX_EVENT_BYTES, Event, check_event, parse_event
+from mien.times import respell_time
+
+_SEPARATORS = ",;\t|"
+_COLUMNS = ("type", "conversation", "speaker", "text", "audio", "id", "role", "time")
+#: How far down the first event or the header may be.
+_PREAMBLE_LINES = 100
+
+
+class Row(NamedTuple):
+    line: int
+    event: Event | EventError
+
+
+def open_events(path: str) -> TextIO:
+    """Open a file, or standard input for `-`. Bytes that are not UTF-8 fail only their own row."""
+    return open(
+        sys.stdin.fileno() if path == "-" else path, encoding="utf-8-sig", errors="surrogateescape", newline=""
+    )
+
+
+def read_events(source: Iterable[str]) -> Iterator[Row]:
+    """The content decides the format, so a pipe needs no file name."""
+    lines = iter(source)
+    preamble: list[str] = []
+    for line in islice(lines, _PREAMBLE_LINES):
+        if line.lstrip().startswith("{"):
+            yield from _json_rows(chain(preamble, [line], lines))
+            return
+        if separator := _header_separator(line):
+            yield from _csv_rows(chain([line], lines), separator, skipped=len(preamble))
+            return
+        if line.lstrip().startswith("[{") or line.strip() == "[":
+            raise MienError("This is a JSON array. Write one event on each line, as `jq -c '.[]'` does.")
+        preamble.append(line)
+    if any(line.strip() for line in chain(preamble, lines)):
+        raise MienError(
+            "Found neither JSON Lines nor a CSV header with the columns conversation, speaker and text. "
+            "The file must be saved as UTF-8."
+        )
+
+
+def _json_rows(lines: Iterable[str]) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                yield Row(number, parse_event(line.encode(errors="surrogateescape")))
+            except EventError as error:
+                yield Row(number, error)
+
+
+def _header_separator(line: str) -> str | None:
+    for separator in _SEPARATORS:
+        if {"conversation", "speaker"} <= set(_column_names(line.split(separator))):
+            return separator
+    return None
+
+
+def _column_names(cells: list[str]) -> list[str]:
+    return [cell.strip().strip('"').strip().lower() for cell in cells]
+
+
+def _csv_rows(lines: Iterable[str], separator: str, skipped: int) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_EVENT_BYTES))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    header: list[str] = []
+    while True:
+        first = skipped + reader.line_num + 1
+        try:
+            cells = next(reader, None)
+            if cells is None:
+                return
+            if not header:
+                header = _checked_header(cells)
+            elif any(cell.strip() for cell in cells) and _column_names(cells) != header:
+                yield Row(first, _csv_event(header, cells))
+        except EventError as error:
+            yield Row(first, error)
+        except csv.Error as error:
+            last = skipped + reader.line_num
+            span = f"; a quote opened here took in every line up to {last}" if last > first else ""
+            yield Row(first, EventError(f"not valid CSV ({error}){span}"))
+
+
+def _checked_header(cells: list[str]) -> list[str]:
+    header = _column_names(cells)
+    if repeated := [name for name in _COLUMNS if header.count(name) > 1]:
+        raise MienError(f"The header has more than one `{repeated[0]}` column.")
+    if "text" not in header and "audio" not in header:
+        raise MienError("The header has no `text` column.")
+    return header
+
+
+def _csv_event(header: list[str], cells: list[str]) -> Event:
+    if any(cell.strip() for cell in cells[len(header) :]):
+        raise EventError(f"{len(cells)} cells under {len(header)} columns; quote text that holds the separator")
+    fields = {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name in _COLUMNS}
+    for name, normalise in (("type", str.lower), ("role", str.lower), ("time", respell_time)):
+        if fields.get(name):
+            fields[name] = normalise(fields[name])
+    return check_event({name: value for name, value in fields.items() if value})

@@ -1,0 +1,130 @@
+"""What producers send: turns, and requests to erase a speaker."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from mien.errors import EventError
+from mien.times import parse_time
+
+MAX_EVENT_BYTES = 1_000_000
+MAX_TEXT_CHARACTERS = 50_000
+MAX_ID_CHARACTERS = 256
+
+
+class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One message in a conversation. A bot's turn is context and gets no profile."""
+
+    conversation: str
+    speaker: str
+    text: str | None = None
+    audio: str | None = None
+    id: str | None = None
+    role: Literal["user", "bot"] = "user"
+    time: datetime | None = None
+
+
+class Erase(msgspec.Struct, frozen=True, tag="erase"):
+    """Forget a speaker."""
+
+    speaker: str
+
+
+Event = Turn | Erase
+EventLike = Event | Mapping[str, object]
+
+
+class _Fields(msgspec.Struct):
+    """An event as it arrives. A null counts as an absent field."""
+
+    type: Literal["turn", "erase"] | None = None
+    conversation: str | int | None = None
+    speaker: str | int | None = None
+    text: str | None = None
+    audio: str | None = None
+    id: str | int | None = None
+    role: Literal["user", "bot"] | None = None
+    time: str | float | None = None
+
+
+_decode_fields = msgspec.json.Decoder(_Fields).decode
+
+
+def parse_event(raw: bytes | None) -> Event:
+    """Read one JSON event, or raise an `EventError` that names the cause without quoting the text.
+
+    >>> parse_event(b'{"conversation": 17, "speaker": "u-42", "text": "Hi"}').conversation
+    '17'
+    """
+    if not raw:
+        raise EventError("the record has no value")
+    return _decode(_within_limit(raw))
+
+
+def check_event(event: EventLike) -> Event:
+    """Hold an event built in Python to the rules for one read from Kafka."""
+    try:
+        return _decode(msgspec.json.encode(event))
+    except UnicodeEncodeError:
+        raise EventError("the event is not valid UTF-8") from None
+    except TypeError as error:
+        raise EventError(f"the event cannot be written as JSON: {error}") from None
+
+
+def encode_event(event: Event) -> bytes:
+    return _within_limit(msgspec.json.encode(event))
+
+
+def _within_limit(raw: bytes) -> bytes:
+    if len(raw) > MAX_EVENT_BYTES:
+        raise EventError(f"the event is {len(raw):,} bytes; the limit is {MAX_EVENT_BYTES:,}")
+    return raw
+
+
+def _decode(raw: bytes) -> Event:
+    try:
+        fields = _decode_fields(raw)
+    except UnicodeDecodeError:
+        raise EventError("the event is not valid UTF-8") from None
+    except RecursionError:
+        raise EventError("the event is nested too deeply") from None
+    except msgspec.DecodeError as error:
+        raise EventError(_shorten(str(error))) from None
+
+    speaker = _identifier("speaker", fields.speaker)
+    if fields.type == "erase":
+        return Erase(speaker)
+    return Turn(
+        conversation=_identifier("conversation", fields.conversation),
+        speaker=speaker,
+        text=_text(fields),
+        audio=fields.audio or None,
+        id=None if fields.id in (None, "") else _identifier("id", fields.id),
+        role=fields.role or "user",
+        time=None if fields.time in (None, "") else parse_time(fields.time),
+    )
+
+
+def _identifier(name: str, value: str | int | None) -> str:
+    text = "" if value is None else str(value)
+    if not text.strip():
+        raise EventError(f"`{name}` is missing")
+    if len(text) > MAX_ID_CHARACTERS:
+        raise EventError(f"`{name}` is {len(text):,} characters; the limit is {MAX_ID_CHARACTERS}")
+    return text
+
+
+def _text(fields: _Fields) -> str | None:
+    text = (fields.text or "").strip()
+    if not text and not fields.audio:
+        raise EventError("a turn needs `text`, `audio` or both")
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise EventError(f"`text` is {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}")
+    return text or None
+
+
+def _shorten(message: str) -> str:
+    """msgspec quotes a bad value whole, and names the field last."""
+    return message if len(message) <= 120 else f"{message[:60]}…{message[-30:]}"

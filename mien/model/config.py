@@ -1,0 +1,52 @@
+"""What `bundle.json` holds."""
+
+from typing import Literal
+
+import msgspec
+
+FORMAT_VERSION = 1
+
+
+class EncoderConfig(msgspec.Struct, frozen=True):
+    """A BERT encoder, in the terms of `transformers.BertConfig`."""
+
+    vocab_size: int
+    hidden_size: int
+    num_hidden_layers: int
+    num_attention_heads: int
+    intermediate_size: int
+    max_position_embeddings: int
+    type_vocab_size: int = 2
+    hidden_act: str = "gelu"
+    layer_norm_eps: float = 1e-12
+
+
+class Architecture(msgspec.Struct, frozen=True):
+    """Everything above the encoder. The defaults are the paper's (section 5.4)."""
+
+    pooling: Literal["cls", "mean"] = "cls"
+    flow_width: int = 512
+    flow_heads: int = 4
+    flow_layers: int = 1
+    max_tokens: int = 64
+    window: int = 20
+
+
+class Norm(msgspec.Struct, frozen=True):
+    """How one trait's logit is spread among the reference speakers."""
+
+    centre: float = 0.0
+    spread: float = 1.0
+    #: The number of words at which a speaker's own evidence weighs as much as knowing nothing.
+    prior_words: float = 20.0
+
+
+class BundleConfig(msgspec.Struct, frozen=True):
+    format: int
+    name: str
+    #: Of the weights. Vectors stored under another digest are not fed to this model.
+    digest: str
+    encoder: EncoderConfig
+    architecture: Architecture
+    norms: dict[str, Norm]
+    corpora: list[str]
