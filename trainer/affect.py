@@ -1,0 +1,34 @@
+"""Targets for the VAD head: valence, arousal and dominance from 0 to 1, NaN where unknown."""
+
+from math import nan
+from statistics import fmean
+from string import punctuation
+
+from trainer.corpora import read_csv
+from trainer.sources import corpus_file
+
+Vad = tuple[float, float, float]
+
+
+def load_emobank(data: str | None, split: str) -> list[tuple[str, Vad]]:
+    """Sentences that people rated from 1 to 5."""
+    return [
+        (row["text"], ((float(row["V"]) - 1) / 4, (float(row["A"]) - 1) / 4, (float(row["D"]) - 1) / 4))
+        for row in read_csv(corpus_file(data, "emobank", "emobank.csv"))
+        if row["split"] == split
+    ]
+
+
+class Lexicon:
+    """Labels a turn from its words, as the paper does. VADER stands in for NRC-VAD, which may not ship."""
+
+    def __init__(self, data: str | None) -> None:
+        lines = corpus_file(data, "vader", "vader_lexicon.txt").read_text("utf-8").splitlines()
+        entries = (line.split("\t") for line in lines if line)
+        self._valence = {word: (float(rating) + 4) / 8 for word, rating, *_ in entries}
+
+    def vad(self, text: str) -> Vad:
+        words = (token if token in self._valence else token.strip(punctuation) for token in text.lower().split())
+        known = [self._valence[word] for word in words if word in self._valence]
+        # A mean, where equation 3 has a sum, keeps the target independent of length.
+        return (fmean(known) if known else nan, nan, nan)

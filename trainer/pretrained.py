@@ -1,0 +1,64 @@
+"""Start a HADE from a pretrained encoder, cut down to the recipe's size."""
+
+import json
+from collections.abc import Sequence
+
+import msgspec
+import transformers
+from tokenizers import Tokenizer
+
+from mien.errors import MienError
+from mien.model.config import EncoderConfig
+from mien.model.hade import Hade
+from trainer.recipes import Recipe
+
+_WORDS = "embeddings.word_embeddings.weight"
+
+
+def build_model(recipe: Recipe, texts: Sequence[str] = ()) -> tuple[Hade, Tokenizer]:
+    """Where the vocabulary is cut, the tokens of `texts` are the last to go."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        source = transformers.AutoModel.from_pretrained(recipe.encoder)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(recipe.encoder).backend_tokenizer
+    except (OSError, ValueError) as error:
+        raise MienError(f"Cannot load the encoder {recipe.encoder}: {error}") from error
+    if source.config.model_type != "bert" or tokenizer.token_to_id("[CLS]") is None:
+        raise MienError(f"{recipe.encoder} is not a BERT with BERT's tokenizer, as MiniLM and E5 are.")
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+
+    weights, config = source.state_dict(), source.config.to_dict()
+    if recipe.vocabulary and recipe.vocabulary < tokenizer.get_vocab_size():
+        tokenizer, kept = _cut_vocabulary(tokenizer, recipe.vocabulary, texts)
+        weights[_WORDS], config["vocab_size"] = weights[_WORDS][kept], len(kept)
+    if recipe.layers:
+        config["num_hidden_layers"] = min(recipe.layers, config["num_hidden_layers"])
+
+    model = Hade(msgspec.convert(config, EncoderConfig), recipe.architecture)
+    bert = model.utterance.bert
+    bert.load_state_dict({name: weights[name] for name in bert.state_dict()})
+    for frozen in (bert.embeddings, *bert.encoder.layer[: -recipe.trained_layers]):
+        frozen.requires_grad_(False)
+    return model, tokenizer
+
+
+def _cut_vocabulary(tokenizer: Tokenizer, size: int, texts: Sequence[str]) -> tuple[Tokenizer, list[int]]:
+    """Return a smaller WordPiece tokenizer, and the old id of each of its tokens."""
+    spec = json.loads(tokenizer.to_str())
+    ids: dict[str, int] = spec["model"]["vocab"]
+    special = {token["content"] for token in spec["added_tokens"]}
+    used = {token for encoding in tokenizer.encode_batch(list(texts)) for token in encoding.tokens}
+
+    def priority(token: str) -> tuple[bool, bool, bool, int]:
+        # Single characters let a dropped word be spelled out. BERT's ids rise with rarity.
+        essential = token in special or len(token.removeprefix("##")) == 1
+        return not essential, token not in used, token.startswith("[unused"), ids[token]
+
+    kept = sorted(sorted(ids, key=priority)[:size], key=ids.__getitem__)
+    spec["model"]["vocab"] = {token: new for new, token in enumerate(kept)}
+    for token in spec["added_tokens"]:
+        token["id"] = spec["model"]["vocab"][token["content"]]
+    spec["post_processor"] = None  # it holds the old ids, and Mien adds [CLS] and [SEP] itself
+    return Tokenizer.from_str(json.dumps(spec)), [ids[token] for token in kept]

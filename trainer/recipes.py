@@ -1,0 +1,41 @@
+"""The models that `trainer fit --model` knows. Both are the same class, configured differently."""
+
+from dataclasses import dataclass
+
+from mien.model.config import Architecture
+
+
+@dataclass(frozen=True)
+class Recipe:
+    #: A BERT-architecture model on the Hugging Face hub, or a folder.
+    encoder: str
+    architecture: Architecture
+    #: Keep only this many of the encoder's lower layers.
+    layers: int | None = None
+    #: Keep only this many tokens.
+    vocabulary: int | None = None
+    #: How many of the kept layers train, counted from the top. Embeddings never do.
+    trained_layers: int = 1
+    steps: int = 1000
+    #: The share of steps in stage one, which adds the VAD loss to the trait loss.
+    first_stage: float = 0.8
+    windows_per_step: int = 16
+    sentences_per_step: int = 16
+    encoder_rate: float = 2e-5
+    head_rate: float = 1e-4
+
+
+RECIPES = {
+    "chat": Recipe(
+        encoder="sentence-transformers/all-MiniLM-L6-v2",
+        architecture=Architecture(pooling="mean", flow_width=128),
+        layers=4,
+        vocabulary=18_000,
+        trained_layers=4,
+        steps=700,
+        windows_per_step=20,
+        encoder_rate=1.5e-4,
+        head_rate=1e-3,
+    ),
+    "hade": Recipe(encoder="google-bert/bert-base-uncased", architecture=Architecture()),
+}

@@ -1,0 +1,98 @@
+"""HADE's two-stage training (section 4.2.4), resumable from a checkpoint."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from mien.model.hade import Hade
+from trainer.affect import Lexicon, Vad
+from trainer.corpora import Example
+from trainer.forward import distinct_texts, encode_texts, read_windows
+from trainer.recipes import Recipe
+from trainer.sampling import draw_examples, draw_windows
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_STEPS = 50
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Hade
+    tokenizer: Tokenizer
+    recipe: Recipe
+    corpora: Mapping[str, Sequence[Example]]
+    sentences: Sequence[tuple[str, Vad]]
+    lexicon: Lexicon
+    seed: int
+
+    def run(self, checkpoint: Path) -> None:
+        optimizer, done = self._optimizer(), 0
+        if checkpoint.exists():
+            saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
+            self.model.load_state_dict(saved["model"])
+            optimizer.load_state_dict(saved["optimizer"])
+            done = saved["step"]
+            log.info("Resuming after step %d", done)
+
+        self.model.train()
+        steps = self.recipe.steps
+        for step in range(done + 1, steps + 1):
+            first_stage = step <= self.recipe.first_stage * steps
+            for group in optimizer.param_groups:
+                group["lr"] = group["peak"] * min(step / (0.05 * steps), (steps + 1 - step) / steps)
+            loss = self.loss(step, with_vad=first_stage)
+            optimizer.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
+            optimizer.step()
+            if step % CHECKPOINT_STEPS == 0:
+                log.info("Step %d of %d, stage %d, loss %.3f", step, steps, 2 - first_stage, loss.item())
+                state = {"model": self.model.state_dict(), "optimizer": optimizer.state_dict(), "step": step}
+                torch.save(state, checkpoint.with_suffix(".part"))
+                checkpoint.with_suffix(".part").replace(checkpoint)
+        self.model.eval()
+
+    def loss(self, step: int, *, with_vad: bool) -> Tensor:
+        """Equation 2's cross-entropy, with soft labels; in stage one, plus equation 3's VAD error."""
+        # Seeded by step, so that a resumed run equals an unbroken one.
+        random = Random(f"{self.seed} {step}")
+        torch.manual_seed(random.getrandbits(32))
+        examples = draw_examples(self.corpora, self.recipe.windows_per_step, random)
+        windows = draw_windows(examples, self.recipe.architecture.window, random)
+        turns = distinct_texts(windows)
+        rated = random.choices(self.sentences, k=self.recipe.sentences_per_step) if with_vad else []
+
+        vectors, affect = encode_texts(self.model, self.tokenizer, turns + [text for text, _ in rated])
+        logits = read_windows(self.model, windows, turns, vectors)
+        loss = binary_cross_entropy_with_logits(logits, logits.new_tensor([e.traits for e in examples]))
+        if with_vad:
+            # The lexicon misses negation and knows only valence, so people's ratings weigh more.
+            loss += 0.1 * _vad_error(affect[: len(turns)], [self.lexicon.vad(text) for text in turns])
+            loss += _vad_error(affect[len(turns) :], [vad for _, vad in rated])
+        return loss
+
+    def _optimizer(self) -> torch.optim.Optimizer:
+        trained = {name: value for name, value in self.model.named_parameters() if value.requires_grad}
+        encoder = [value for name, value in trained.items() if name.startswith("utterance.bert.")]
+        heads = [value for name, value in trained.items() if not name.startswith("utterance.bert.")]
+        return torch.optim.AdamW(
+            [
+                {"params": encoder, "peak": self.recipe.encoder_rate},
+                {"params": heads, "peak": self.recipe.head_rate},
+            ],
+            fused=True,
+        )
+
+
+def _vad_error(predicted: Tensor, targets: Sequence[Vad]) -> Tensor:
+    wanted = predicted.new_tensor(targets)
+    known = ~wanted.isnan()
+    return (predicted[known] - wanted[known]).abs().sum() / known.sum().clamp(min=1)
