@@ -46,7 +46,11 @@ class Client:
             # The worker tells turns before an erasure from those after it by their records' times.
             sent_ms = self._earliest_ms = max(time.time_ns() // 1_000_000, self._earliest_ms)
             if isinstance(event, Erase):
-                key, headers, partitions = event.speaker, [BROADCAST_HEADER], producer.partitions_for(self._topic)
+                key, headers, partitions = (
+                    event.speaker,
+                    [BROADCAST_HEADER],
+                    producer.partitions_for(self._topic),
+                )
                 self._earliest_ms += 1
             else:
                 key, headers, partitions = event.conversation, [], [None]

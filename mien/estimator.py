@@ -38,7 +38,7 @@ class State:
 class _Pending(NamedTuple):
     """A user turn whose window is yet to be read."""
 
-    index: int
+    place: int
     view: View
     weight: int
     reread_weight: int
@@ -112,9 +112,9 @@ class Estimator:
                 observations[index] = Observation(turn.speaker, turn.conversation, turn.id, turn.time or now)
 
         for waiting, reading in zip(pending, self.read([waiting.view for waiting in pending]), strict=True):
-            turn, window = turns[waiting.index], windows[waiting.index]
+            turn, window = turns[waiting.place], windows[waiting.place]
             assert turn.text
-            observations[waiting.index] = Observation(
+            observations[waiting.place] = Observation(
                 turn.speaker,
                 turn.conversation,
                 turn.id,

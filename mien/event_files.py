@@ -23,8 +23,11 @@ class Row(NamedTuple):
 
 def open_events(path: str) -> TextIO:
     """Open a file, or standard input for `-`. Bytes that are not UTF-8 fail only their own row."""
-    return open(
-        sys.stdin.fileno() if path == "-" else path, encoding="utf-8-sig", errors="surrogateescape", newline=""
+    return open(  # noqa: PTH123
+        sys.stdin.fileno() if path == "-" else path,
+        encoding="utf-8-sig",
+        errors="surrogateescape",
+        newline="",
     )
 
 
@@ -102,7 +105,9 @@ def _checked_header(cells: list[str]) -> list[str]:
 
 def _csv_event(header: list[str], cells: list[str]) -> Event:
     if any(cell.strip() for cell in cells[len(header) :]):
-        raise EventError(f"{len(cells)} cells under {len(header)} columns; quote text that holds the separator")
+        raise EventError(
+            f"{len(cells)} cells under {len(header)} columns; quote text that holds the separator"
+        )
     fields = {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name in _COLUMNS}
     for name, normalise in (("type", str.lower), ("role", str.lower), ("time", respell_time)):
         if fields.get(name):

@@ -38,7 +38,9 @@ class Settings:
     @classmethod
     def load(cls, **given: object) -> "Settings":
         """Take each setting from `given`, else from the environment. Other keys are ignored."""
-        values = {spec.name: given.get(spec.name) or os.environ.get(_variable(spec.name)) for spec in fields(cls)}
+        values = {
+            spec.name: given.get(spec.name) or os.environ.get(_variable(spec.name)) for spec in fields(cls)
+        }
         return cls(**{name: str(value) for name, value in values.items() if value})
 
     @classmethod

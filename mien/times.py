@@ -35,7 +35,9 @@ def respell_time(cell: str) -> str:
             warnings.simplefilter("error", parser.UnknownTimezoneWarning)
             # Two defaults expose a missing year, month or day; two orders expose 01/02/2027.
             one = parser.parse(cell[:_LONGEST], default=datetime(2000, 1, 1))
-            other = parser.parse(cell[:_LONGEST], default=datetime(2004, 3, 3), dayfirst=not cell[:4].isdigit())
+            other = parser.parse(
+                cell[:_LONGEST], default=datetime(2004, 3, 3), dayfirst=not cell[:4].isdigit()
+            )
     except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
         raise _unreadable(cell) from None
     if one != other:

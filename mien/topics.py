@@ -66,8 +66,8 @@ def prepare_worker_topics(settings: Settings) -> int:
         for name in (topics.evidence, topics.windows, topics.profiles):
             if counts[name] != partitions:
                 raise MienError(
-                    f"{name} has {counts[name]} partitions but {topics.events} has {partitions}, and state is "
-                    "tied to its partition. Start afresh under another MIEN_TOPIC_PREFIX."
+                    f"{name} has {counts[name]} partitions but {topics.events} has {partitions}, and "
+                    "state is tied to its partition. Start afresh under another MIEN_TOPIC_PREFIX."
                 )
         _ensure_compacted(admin, [name for name, config in topics.configs.items() if config is _TABLE])
     return partitions
@@ -77,25 +77,33 @@ def prepare_worker_topics(settings: Settings) -> int:
 def _admin(settings: Settings) -> Iterator[KafkaAdminClient]:
     with (
         kafka_errors(settings),
-        closing(KafkaAdminClient(bootstrap_servers=settings.servers, bootstrap_timeout_ms=CONNECT_TIMEOUT_MS)) as admin,
+        closing(
+            KafkaAdminClient(bootstrap_servers=settings.servers, bootstrap_timeout_ms=CONNECT_TIMEOUT_MS)
+        ) as admin,
     ):
         yield admin
 
 
-def _ensure(admin: KafkaAdminClient, settings: Settings, names: Iterable[str], partitions: int) -> dict[str, int]:
+def _ensure(
+    admin: KafkaAdminClient, settings: Settings, names: Iterable[str], partitions: int
+) -> dict[str, int]:
     names, configs = list(names), Topics(settings.topic_prefix).configs
     if missing := set(names) - set(admin.list_topics()):
         with suppress(TopicAlreadyExistsError):  # another client got there first
-            admin.create_topics({name: {"num_partitions": partitions, "configs": configs[name]} for name in missing})
+            admin.create_topics(
+                {name: {"num_partitions": partitions, "configs": configs[name]} for name in missing}
+            )
         admin.wait_for_topics(names)
     return {topic["name"]: len(topic["partitions"]) for topic in admin.describe_topics(names)}
 
 
 def _ensure_compacted(admin: KafkaAdminClient, names: list[str]) -> None:
-    """A broker that creates a topic on a consumer's first request gives it a retention that drops profiles."""
+    """A topic that the broker created on a consumer's first request would drop profiles after a week."""
     asked = [ConfigResource(ConfigResourceType.TOPIC, name) for name in names]
     for name, config in admin.describe_configs(asked, config_filter="all")["topic"].items():
         if "compact" not in config["cleanup.policy"]["value"]:
-            outcome = admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, name, _TABLE)])["topic"][name]
+            outcome = admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, name, _TABLE)])["topic"][
+                name
+            ]
             if outcome != "OK":
                 raise MienError(f"{name} needs cleanup.policy=compact, and setting it failed: {outcome}")

@@ -28,7 +28,9 @@ class Lexicon:
         self._valence = {word: (float(rating) + 4) / 8 for word, rating, *_ in entries}
 
     def vad(self, text: str) -> Vad:
-        words = (token if token in self._valence else token.strip(punctuation) for token in text.lower().split())
+        words = (
+            token if token in self._valence else token.strip(punctuation) for token in text.lower().split()
+        )
         known = [self._valence[word] for word in words if word in self._valence]
         # A mean, where equation 3 has a sum, keeps the target independent of length.
         return (fmean(known) if known else nan, nan, nan)

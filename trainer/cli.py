@@ -31,8 +31,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="trainer", description="Train Mien's models.")
-    fit = parser.add_subparsers(required=True, metavar="COMMAND").add_parser("fit", help="train a model bundle")
-    fit.add_argument("--out", type=Path, required=True, help="the bundle's folder, which also names the model")
+    fit = parser.add_subparsers(required=True, metavar="COMMAND").add_parser(
+        "fit", help="train a model bundle"
+    )
+    fit.add_argument(
+        "--out", type=Path, required=True, help="the bundle's folder, which also names the model"
+    )
     fit.add_argument("--model", choices=RECIPES, default="chat", help="chat (default) or the paper's hade")
     fit.add_argument(
         "--corpus",
@@ -57,8 +61,12 @@ def _fit(args: argparse.Namespace) -> None:
         from trainer.fit import fit
 
     recipe = RECIPES[args.model]
-    recipe = dataclasses.replace(recipe, encoder=args.encoder or recipe.encoder, steps=args.steps or recipe.steps)
-    report = fit(recipe, args.corpus or list(CORPORA), Settings.load(data=args.data).data, args.out, args.seed)
+    recipe = dataclasses.replace(
+        recipe, encoder=args.encoder or recipe.encoder, steps=args.steps or recipe.steps
+    )
+    report = fit(
+        recipe, args.corpus or list(CORPORA), Settings.load(data=args.data).data, args.out, args.seed
+    )
     if args.json:
         print(msgspec.json.encode(report).decode())
         return

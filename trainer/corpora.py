@@ -71,7 +71,9 @@ def _casino(data: str | None) -> list[Example]:
     examples = []
     for split in ("train", "valid", "test"):
         for chat in json.loads(corpus_file(data, "casino", f"casino_{split}.json").read_bytes()):
-            turns = [(log["id"], log["text"]) for log in chat["chat_logs"] if log["text"] not in _CASINO_BUTTONS]
+            turns = [
+                (log["id"], log["text"]) for log in chat["chat_logs"] if log["text"] not in _CASINO_BUTTONS
+            ]
             for speaker, about in chat["participant_info"].items():
                 five = about["personality"]["big-five"]
                 traits = [five["openness-to-experiences"], *(five[trait] for trait in TRAITS[1:4])]
@@ -126,7 +128,9 @@ def _rated_chats(path: Path, corpus: str) -> Iterator[Example]:
                 raise MienError(f"{path}, line {number}: {error}") from None
             for speaker, ratings in chat.traits.items():
                 if missing := [trait for trait in TRAITS if trait not in ratings]:
-                    raise MienError(f"{path}, line {number}: {speaker} has no rating for {', '.join(missing)}")
+                    raise MienError(
+                        f"{path}, line {number}: {speaker} has no rating for {', '.join(missing)}"
+                    )
                 if all(name != speaker for name, _ in chat.turns):
                     raise MienError(f"{path}, line {number}: {speaker} is rated but has no turn")
                 traits = [_unit(ratings[trait]) for trait in TRAITS]

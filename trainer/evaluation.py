@@ -13,7 +13,7 @@ from trainer.corpora import Example
 
 def trait_agreement(estimator: Estimator, examples: Sequence[Example]) -> dict[str, float]:
     """Pearson's r between each speaker's final score and their label."""
-    final = {estimate.speaker: estimate for estimate in estimator.score(_as_turns(examples))}
+    final = {estimate.speaker: estimate for estimate in estimator.score(as_turns(examples))}
     scores = [[trait.score for trait in estimate.traits.values()] for estimate in final.values()]
     return _correlations(TRAITS, scores, [examples[int(speaker)].traits for speaker in final])
 
@@ -24,11 +24,13 @@ def affect_agreement(estimator: Estimator, sentences: Sequence[tuple[str, Vad]])
     return _correlations(names, readings, [vad for _, vad in sentences])
 
 
-def _as_turns(examples: Sequence[Example]) -> Iterator[Turn]:
+def as_turns(examples: Sequence[Example]) -> Iterator[Turn]:
     for number, example in enumerate(examples):
         for speaker, text in example.turns:
             if text.strip():
-                yield Turn(str(number), str(number), text, role="user" if speaker == example.speaker else "bot")
+                yield Turn(
+                    str(number), str(number), text, role="user" if speaker == example.speaker else "bot"
+                )
 
 
 def _correlations(

@@ -13,6 +13,7 @@ from trainer.affect import Lexicon, load_emobank
 from trainer.corpora import load_corpus
 from trainer.evaluation import affect_agreement, trait_agreement
 from trainer.norms import measure_norms, reference_halves
+from trainer.precision import choose_int8_layers
 from trainer.pretrained import build_model
 from trainer.recipes import Recipe
 from trainer.training import Training
@@ -45,6 +46,7 @@ def fit(
     norms = measure_norms(model, tokenizer, reference)
     sources = [Path(name).name for name in (*corpus_names, "emobank", "vader")]
     save_bundle(out, model, tokenizer, name=out.resolve().name, norms=norms, corpora=sources)
+    choose_int8_layers(out, list(held_out.values()))
     checkpoint.unlink(missing_ok=True)
 
     estimator = Estimator(out)

@@ -41,7 +41,9 @@ def measure_norms(model: Hade, tokenizer: Tokenizer, halves: Sequence[Halves]) -
     """What the halves share is the speaker; what they do not is noise, which shrinks with more words."""
     windows = [half for pair in halves for half in pair]
     texts = distinct_texts(windows)
-    logits = read_windows(model, windows, texts, encode_texts(model, tokenizer, texts)[0]).double().cpu().numpy()
+    logits = (
+        read_windows(model, windows, texts, encode_texts(model, tokenizer, texts)[0]).double().cpu().numpy()
+    )
     odd, even = logits[0::2], logits[1::2]
     inverse_weights = np.array([[1 / _weight(first) + 1 / _weight(second)] for first, second in halves])
 

@@ -7,6 +7,7 @@ from mien.errors import MienError
 PUBLISHERS = {
     "persuasion-for-good": "github.com/ohyj1002/persuasionforgood, data/FullData",
     "casino": "github.com/kushalchawla/CaSiNo, data/split",
+    "friendspersona": "github.com/emorynlp/personality-detection, CSV",
     "emobank": "github.com/JULIELab/EmoBank, corpus",
     "vader": "github.com/cjhutto/vaderSentiment, vaderSentiment",
 }

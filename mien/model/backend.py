@@ -16,6 +16,8 @@ class Backend(Protocol):
     label: str
     #: How many tokens, padding included, one call handles best.
     batch_tokens: int
+    #: How many calls to make at once.
+    lanes: int
 
     def encode(self, tokens: Array, mask: Array) -> tuple[Array, Array]:
         """`UtteranceEncoder.forward`."""

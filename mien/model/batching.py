@@ -12,6 +12,8 @@ def split_into_pieces(tokenizer: Tokenizer, texts: Sequence[str], max_tokens: in
     """Each text's token ids, cut into even pieces that fit the encoder, so that none of it goes unread."""
     tokenizer.encode_special_tokens = True  # a user who types "[SEP]" has typed text
     start, end = tokenizer.token_to_id("[CLS]"), tokenizer.token_to_id("[SEP]")
+    assert start is not None
+    assert end is not None
     pieces = []
     for encoding in tokenizer.encode_batch_fast(list(texts), add_special_tokens=False):
         ids = encoding.ids

@@ -6,6 +6,9 @@ import msgspec
 
 FORMAT_VERSION = 1
 
+#: The endings of the names of BERT's linear layers, from the one that rounding harms most.
+LINEAR_LAYERS = ("value", "intermediate.dense", "output.dense", "key", "query")
+
 
 class EncoderConfig(msgspec.Struct, frozen=True):
     """A BERT encoder, in the terms of `transformers.BertConfig`."""
@@ -50,3 +53,5 @@ class BundleConfig(msgspec.Struct, frozen=True):
     architecture: Architecture
     norms: dict[str, Norm]
     corpora: list[str]
+    #: The encoder's layers that the CPU runs in int8: as many as leave the scores close to fp32's.
+    int8_layers: tuple[str, ...]

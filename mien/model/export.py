@@ -5,6 +5,7 @@ import hashlib
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import onnx
@@ -14,7 +15,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from mien.model.bundle import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE, Half, graph_file
-from mien.model.config import FORMAT_VERSION, BundleConfig, Norm
+from mien.model.config import FORMAT_VERSION, LINEAR_LAYERS, BundleConfig, Norm
 from mien.model.hade import Hade
 
 
@@ -34,9 +35,12 @@ def save_bundle(
 
     digest = hashlib.sha256(weights).hexdigest()[:16]
     config = BundleConfig(
-        FORMAT_VERSION, name, digest, model.encoder_config, model.architecture, norms, corpora
+        FORMAT_VERSION, name, digest, model.encoder_config, model.architecture, norms, corpora, LINEAR_LAYERS
     )
-    # Last, so that a folder left half written does not open.
+    save_config(folder, config)  # last, so that a folder left half written does not open
+
+
+def save_config(folder: Path, config: BundleConfig) -> None:
     (folder / CONFIG_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(config)) + b"\n")
 
 
@@ -62,7 +66,8 @@ def _save_graph(folder: Path, half: Half, module: nn.Module, example: dict[str, 
         graph.input.append(onnx.helper.make_tensor_value_info(weight.name, weight.data_type, weight.dims))
     # The tracer's notes hold the source paths of the machine that ran it.
     del graph.value_info[:]
-    for part in (proto, graph, *graph.node, *graph.input, *graph.output):
+    annotated: list[Any] = [proto, graph, *graph.node, *graph.input, *graph.output]
+    for part in annotated:
         del part.metadata_props[:]
     text = onnx.serialization.registry.get("json").serialize_proto(proto)
     (folder / graph_file(half)).write_bytes(msgspec.json.format(text, indent=-1))

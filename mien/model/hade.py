@@ -33,7 +33,7 @@ class UtteranceEncoder(nn.Module):
         return self.project(pooled), self.vad(pooled)
 
     def pool(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        packing, embed = Packing(mask), self.bert.embeddings
+        packing, embed = Packing(mask, self.bert.config.num_attention_heads), self.bert.embeddings
         rows = (
             embed.word_embeddings(packing.pack(tokens))
             + embed.position_embeddings(packing.positions)
@@ -55,11 +55,11 @@ class DialogFlow(nn.Module):
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        width = architecture.flow_width
+        width, self.heads = architecture.flow_width, architecture.flow_heads
         # With ReLU, a BERT layer is the vanilla transformer encoder layer.
         config = BertConfig(
             hidden_size=width,
-            num_attention_heads=architecture.flow_heads,
+            num_attention_heads=self.heads,
             intermediate_size=4 * width,
             hidden_act="relu",
         )
@@ -70,7 +70,7 @@ class DialogFlow(nn.Module):
         self.trait_heads = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, len(TRAITS)))
 
     def forward(self, vectors: Tensor, own: Tensor, mask: Tensor) -> Tensor:
-        packing = Packing(mask)
+        packing = Packing(mask, self.heads)
         rows = (
             packing.pack(vectors)
             + self.dialog_state(packing.pack(own).long())

@@ -1,5 +1,7 @@
 """The CPU back end: the bundle's graphs on ONNX Runtime, with the encoder in int8. It imports no torch."""
 
+import os
+
 import onnx
 import onnxruntime
 
@@ -9,7 +11,8 @@ from mien.model.quantize import quantize
 
 class OnnxBackend:
     label = "cpu, int8"
-    batch_tokens = 512
+    batch_tokens = 384
+    lanes = os.cpu_count() or 1
 
     def __init__(self, bundle: Bundle) -> None:
         weights = bundle.weights()
@@ -33,12 +36,12 @@ def _session(bundle: Bundle, half: Half, stored: dict[str, Array]) -> onnxruntim
         graph.input.remove(value)
         weights[value.name] = stored.pop(f"{half}.{value.name}")
     if half == "utterance":
-        quantize(graph, weights)
+        quantize(graph, weights, bundle.config.int8_layers)
         model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
     graph.initializer.extend(onnx.numpy_helper.from_array(values, name) for name, values in weights.items())
 
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    # Idle threads would otherwise spin on the cores that Kafka I/O needs.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # A batch for each core beats all cores on one batch, whose threads spin whenever one is held up.
+    options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])

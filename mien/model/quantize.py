@@ -1,8 +1,13 @@
 """Rewrite an ONNX graph's linear layers to int8.
 
-ONNX Runtime's own dynamic quantisation takes one scale for a whole batch, so a turn's score would
-depend on its neighbours. Here each token has a scale of its own.
+It differs from ONNX Runtime's own dynamic quantisation in two ways. Each token has a scale of its
+own, where one for the batch would make a turn's score depend on its neighbours. And both factors are
+first turned by a Hadamard matrix, which leaves their product as it was but spreads out the few huge
+channels that would otherwise set the scale.
 """
+
+from collections.abc import Sequence
+from math import gcd, sqrt
 
 import numpy as np
 from onnx import GraphProto, NodeProto
@@ -10,48 +15,65 @@ from onnx.helper import make_node
 
 from mien.model.bundle import Array
 
-# Seven bits: without VNNI, x86 adds pairs of products in 16 bits, and eight would saturate.
-_WEIGHT_LEVELS = 63
-# Narrower layers are heads, where rounding would reach the result directly and saves nothing.
-_FEWEST_OUTPUTS = 8
-
-_CONSTANTS = {
-    "int8.axis": np.array([1]),
-    "int8.step": np.array(1 / 127, np.float32),
-    "int8.zero": np.array(128, np.uint8),
-}
+#: Channels turned together. More costs time, and gains little accuracy.
+_BLOCK = 32
 
 
-def quantize(graph: GraphProto, weights: dict[str, Array]) -> None:
-    """Change `graph` and its `weights` in place."""
+def quantize(graph: GraphProto, weights: dict[str, Array], layers: Sequence[str]) -> None:
+    """Change `graph` and its `weights` in place, in the layers whose names end with one of `layers`."""
+    endings = tuple(f".{layer}.weight" for layer in layers)
     nodes: list[NodeProto] = []
-    quantized: set[str] = set()
     for node in graph.node:
-        if node.op_type != "Gemm" or len(weights[node.input[1]]) < _FEWEST_OUTPUTS:
+        if node.op_type != "Gemm" or not node.input[1].endswith(endings):
             nodes.append(node)
             continue
-        rows, matrix, _ = node.input
-        if rows not in quantized:
-            quantized.add(rows)
+        rows, name, _ = node.input
+        matrix = weights.pop(name)
+        turn = _hadamard(gcd(matrix.shape[1], _BLOCK))
+        if f"{rows}.turn" not in weights:  # query, key and value share their rows
+            weights[f"{rows}.turn"] = turn
+            weights[f"{rows}.block_shape"] = np.array([-1, len(turn)])
+            weights[f"{rows}.row_shape"] = np.array([-1, matrix.shape[1]])
             nodes += _quantize_rows(rows)
-        weights |= _quantize_matrix(matrix, weights.pop(matrix))
+        turned = (matrix.reshape(-1, len(turn)) @ turn).reshape(matrix.shape)
+        weights[f"{name}.int8"], weights[f"{name}.step"] = _quantize_matrix(turned)
         nodes += _multiply(node)
-    weights |= _CONSTANTS
+    weights["int8.axis"] = np.array([1])
+    weights["int8.step"] = np.array(1 / 127, np.float32)
+    weights["int8.zero"] = np.array(128, np.uint8)
     del graph.node[:]
     graph.node.extend(nodes)
 
 
-def _quantize_matrix(name: str, matrix: Array) -> dict[str, Array]:
-    steps = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / _WEIGHT_LEVELS
-    return {f"{name}.int8": np.rint(matrix / steps[:, None]).astype(np.int8).T, f"{name}.step": steps}
+def _hadamard(size: int) -> Array:
+    matrix = np.ones((1, 1), np.float32)
+    while len(matrix) < size:
+        matrix = np.block([[matrix, matrix], [matrix, -matrix]]) / np.float32(sqrt(2))
+    return matrix
+
+
+def _quantize_matrix(matrix: Array) -> tuple[Array, Array]:
+    # Without VNNI, x86 adds each pair of neighbouring products in 16 bits. So that it cannot saturate,
+    # two neighbouring weights may reach 127 only together.
+    pairs = np.add.reduceat(np.abs(matrix), np.arange(0, matrix.shape[1], 2), axis=1)
+    steps = np.maximum(pairs.max(axis=1), 1e-12) / 127
+    return np.rint(matrix / steps[:, None]).astype(np.int8).T, steps
 
 
 def _quantize_rows(rows: str) -> list[NodeProto]:
+    def step(operator: str, inputs: list[str], output: str) -> NodeProto:
+        return make_node(
+            operator, [rows + name if name[0] == "." else name for name in inputs], [rows + output]
+        )
+
     return [
-        make_node("Abs", [rows], [f"{rows}.size"]),
-        make_node("ReduceMax", [f"{rows}.size", "int8.axis"], [f"{rows}.peak"]),
-        make_node("Div", [rows, f"{rows}.peak"], [f"{rows}.unit"]),
-        make_node("QuantizeLinear", [f"{rows}.unit", "int8.step", "int8.zero"], [f"{rows}.int8"]),
+        step("Reshape", [rows, ".block_shape"], ".blocks"),
+        step("MatMul", [".blocks", ".turn"], ".turned_blocks"),
+        step("Reshape", [".turned_blocks", ".row_shape"], ".turned"),
+        step("Abs", [".turned"], ".size"),
+        step("ReduceMax", [".size", "int8.axis"], ".peak"),
+        step("Div", [".turned", ".peak"], ".unit"),
+        step("QuantizeLinear", [".unit", "int8.step", "int8.zero"], ".int8"),
     ]
 
 

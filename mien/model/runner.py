@@ -1,8 +1,9 @@
 """A bundle on a device, taking texts and windows in batches of any size."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -10,6 +11,8 @@ from tokenizers import Tokenizer
 from mien.model.backend import open_backend
 from mien.model.batching import group_by_length, pad, split_into_pieces
 from mien.model.bundle import TOKENIZER_FILE, Array, Bundle
+
+T = TypeVar("T")
 
 
 class Encoded(NamedTuple):
@@ -31,6 +34,7 @@ class Runner:
         self.config = bundle.config
         self.tokenizer = bundle.read(TOKENIZER_FILE, Tokenizer.from_file)
         self.backend = open_backend(bundle, device)
+        self._lanes = ThreadPoolExecutor(self.backend.lanes, "mien-model")
 
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
         """Encode each text. A long one is the mean of its pieces."""
@@ -38,22 +42,31 @@ class Runner:
             return []
         by_text = split_into_pieces(self.tokenizer, texts, self.config.architecture.max_tokens)
         pieces = [piece for text in by_text for piece in text]
-        width = self.config.architecture.flow_width
-        outputs = np.empty((len(pieces), width + 3), np.float32)
-        for group in group_by_length([len(piece) for piece in pieces], self.backend.batch_tokens):
-            outputs[group] = np.hstack(self.backend.encode(*pad([pieces[index] for index in group])))
+        outputs = self._by_length(self._encode_group, pieces, [len(piece) for piece in pieces])
         counts = np.array([len(text) for text in by_text])
         means = np.add.reduceat(outputs, counts.cumsum() - counts) / counts[:, None]
-        vectors, affects = means[:, :width].astype("<f2"), means[:, width:].clip(0, 1).tolist()
+        vectors, affects = means[:, :-3].astype("<f2"), means[:, -3:].clip(0, 1).tolist()
         return [Encoded(vector.tobytes(), affect) for vector, affect in zip(vectors, affects, strict=True)]
 
     def read(self, views: Sequence[View]) -> Array:
         """The five trait logits of each view."""
-        logits = np.empty((len(views), len(self.config.norms)), np.float32)
-        for group in group_by_length([len(view.own) for view in views], self.backend.batch_tokens):
-            own, mask = pad([views[index].own for index in group])
-            stored = b"".join(vector for index in group for vector in views[index].vectors)
-            vectors = np.zeros((*mask.shape, self.config.architecture.flow_width), np.float32)
-            vectors[mask] = np.frombuffer(stored, "<f2").reshape(-1, vectors.shape[2])
-            logits[group] = self.backend.read(vectors, own.astype(bool), mask)
-        return logits
+        if not views:
+            return np.empty((0, len(self.config.norms)))
+        return self._by_length(self._read_group, views, [len(view.own) for view in views])
+
+    def _by_length(self, run: Callable[[list[T]], Array], items: Sequence[T], lengths: list[int]) -> Array:
+        """Run items of like length together, and return their rows in the original order."""
+        groups = list(group_by_length(lengths, self.backend.batch_tokens))
+        apply = self._lanes.map if len(groups) > 1 else map
+        rows = np.vstack(list(apply(run, [[items[index] for index in group] for group in groups])))
+        return rows[np.concatenate(groups).argsort()]
+
+    def _encode_group(self, pieces: list[list[int]]) -> Array:
+        return np.hstack(self.backend.encode(*pad(pieces)))
+
+    def _read_group(self, views: list[View]) -> Array:
+        own, mask = pad([view.own for view in views])
+        stored = b"".join(vector for view in views for vector in view.vectors)
+        vectors = np.zeros((*mask.shape, self.config.architecture.flow_width), np.float32)
+        vectors[mask] = np.frombuffer(stored, "<f2").reshape(-1, vectors.shape[2])
+        return self.backend.read(vectors, own.astype(bool), mask)

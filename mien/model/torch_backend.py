@@ -9,6 +9,7 @@ from mien.model.hade import Hade
 
 class TorchBackend:
     batch_tokens = 16_384
+    lanes = 1
 
     def __init__(self, bundle: Bundle, device: str, dtype: torch.dtype) -> None:
         self.label = f"{device}, {str(dtype).removeprefix('torch.')}"

@@ -1,0 +1,40 @@
+"""Decide how much of a bundle's encoder may run in int8."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from mien import Estimator, Turn
+from mien.model.bundle import Array
+from mien.model.config import LINEAR_LAYERS
+from mien.model.export import save_config
+from trainer.corpora import Example
+from trainer.evaluation import as_turns
+
+log = logging.getLogger(__name__)
+
+# Mien promises 0.05, and 0.01 on average. The margin is for all the turns outside this sample.
+_LARGEST_GAP = 0.03
+_MEAN_GAP = 0.005
+_SPEAKERS_PER_CORPUS = 25
+
+
+def choose_int8_layers(folder: Path, corpora: Sequence[Sequence[Example]]) -> None:
+    """Return one kind of layer after another to fp32, until the scores are close to PyTorch's."""
+    turns = list(as_turns([example for examples in corpora for example in examples[:_SPEAKERS_PER_CORPUS]]))
+    reference = Estimator(folder, "cpu-fp32")
+    exact = _scores(reference, turns)
+    for spared in range(len(LINEAR_LAYERS) + 1):
+        layers = LINEAR_LAYERS[spared:]
+        save_config(folder, msgspec.structs.replace(reference.config, int8_layers=layers))
+        gaps = np.abs(_scores(Estimator(folder, "cpu"), turns) - exact)
+        log.info("With %s in int8, scores move by %.4f, at most %.3f", list(layers), gaps.mean(), gaps.max())
+        if gaps.max() <= _LARGEST_GAP and gaps.mean() <= _MEAN_GAP:
+            return
+
+
+def _scores(estimator: Estimator, turns: Sequence[Turn]) -> Array:
+    return np.array([[trait.score for trait in found.traits.values()] for found in estimator.score(turns)])
