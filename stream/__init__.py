@@ -1,0 +1,1 @@
+"""The Faust worker, the local broker and the `mien` command."""

@@ -1,0 +1,79 @@
+"""The `mien` command: its arguments, and how its errors reach the user."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from mien.errors import MienError, needs_extra
+from mien.settings import LOCAL_BROKER_PORT, Settings
+
+_KAFKA = ("broker", "topic_prefix")
+_MODEL = ("model", "device")
+_FILE_HELP = "events as JSON Lines or CSV, or - for standard input"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("mien").setLevel(logging.INFO)
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # it logs every retry; we report the outcome
+    try:
+        with needs_extra("serve"):
+            command = import_module(f"stream.commands.{args.command}")
+        status: int = command.run(args, Settings.load(**vars(args)))
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`; keep Python from flushing into the pipe at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (MienError, OSError) as error:
+        print(f"mien: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="mien", description="Streaming Big Five estimates for chatbots.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *settings: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        Settings.add_flags(subparser, *settings)
+        return subparser
+
+    demo = command("demo", "play conversations and watch the bot's wording change", *_MODEL)
+    demo.add_argument("--no-kafka", action="store_true", help="run the estimator in this process")
+
+    score = command("score", "score a file of events, with no broker", *_MODEL)
+    score.add_argument("file", metavar="FILE", help=_FILE_HELP)
+    score.add_argument("--final", action="store_true", help="write only each speaker's last estimate")
+
+    serve = command("serve", "run the worker, and the local broker if no other is set", *_KAFKA, *_MODEL)
+    serve.add_argument("--port", type=_port, default=6066, help="for metrics and health (default 6066)")
+    serve.add_argument("--host", default="127.0.0.1", help="the address that serves them (default loopback)")
+    serve.add_argument("--data-dir", type=Path, help="where the local broker keeps its topics")
+
+    broker = command("broker", "run a single-node Apache Kafka on loopback")
+    broker.add_argument("--port", type=_port, default=LOCAL_BROKER_PORT, help="default %(default)s")
+    broker.add_argument("--data-dir", type=Path, help="where it keeps its topics")
+
+    command("publish", "send a file of events to Kafka", *_KAFKA).add_argument(
+        "file", metavar="FILE", help=_FILE_HELP
+    )
+
+    watch = command("watch", "print the stored estimates, then each new one", *_KAFKA)
+    watch.add_argument("--new", action="store_true", help="skip the stored estimates")
+
+    command("erase", "forget a speaker", *_KAFKA).add_argument("speaker", metavar="SPEAKER")
+    return parser
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 65536:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
+    return int(text)

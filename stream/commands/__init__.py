@@ -1,0 +1,1 @@
+"""One module for each `mien` command, imported only when it runs."""

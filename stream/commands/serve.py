@@ -1,0 +1,27 @@
+"""`mien serve`"""
+
+import logging
+from argparse import Namespace
+from contextlib import ExitStack
+
+from mien.estimator import Estimator
+from mien.settings import LOCAL_BROKER_PORT, Settings
+from stream.broker import local_broker
+from stream.processes import listening, stop_on_sigterm
+from stream.worker.app import run_worker
+from stream.worker.web import open_port
+
+log = logging.getLogger("mien.worker")
+
+
+def run(args: Namespace, settings: Settings) -> int:
+    stop_on_sigterm()
+    with ExitStack() as cleanup:
+        port = cleanup.enter_context(open_port(args.host, args.port))
+        estimator = Estimator(settings.model, settings.device)
+        log.info("Loaded the model %s (%s)", estimator.config.name, estimator.runner.backend.label)
+        if settings.broker is None and not listening(LOCAL_BROKER_PORT):
+            log.info("No broker is set, so starting the local one on port %d", LOCAL_BROKER_PORT)
+            cleanup.enter_context(local_broker(LOCAL_BROKER_PORT, args.data_dir))
+        run_worker(settings, estimator, port)
+    return 0

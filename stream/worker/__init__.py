@@ -1,0 +1,8 @@
+"""The Faust app behind `mien serve`.
+
+events ─► conversations (windows table) ─► evidence ─► speakers (profiles table) ─► estimates
+
+Kafka delivers at least once. Each stage sends its results, then stores its state, then acknowledges
+its input, and skips records that its stored state already covers. So a crash at any point loses no
+turn and counts none twice.
+"""

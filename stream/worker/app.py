@@ -1,0 +1,107 @@
+"""Wire the two stages to their topics and tables, and run them until told to stop."""
+
+import asyncio
+import logging
+import socket
+import tempfile
+import time
+from typing import Any
+
+import faust
+from faust.types import Message
+
+from mien.estimator import Estimator
+from mien.settings import Settings
+from mien.topics import Topics, prepare_worker_topics
+from stream.worker import metrics
+from stream.worker.conversations import ConversationBatch
+from stream.worker.faust_fixes import App, Record
+from stream.worker.formats import PROFILE
+from stream.worker.speakers import update_profiles
+from stream.worker.web import WebServer
+
+log = logging.getLogger("mien.worker")
+
+BATCH_RECORDS = 512
+# Bytes go through Faust untouched, so that a bad record reaches our own parser and is rejected there.
+_RAW: dict[str, Any] = {"key_serializer": "raw", "value_serializer": "raw", "allow_empty": True}
+
+
+class Pipeline:
+    def __init__(self, app: App, estimator: Estimator, topics: Topics, partitions: int) -> None:
+        self._app, self._estimator, self._topics, self._partitions = app, estimator, topics, partitions
+        self.windows = self._table("windows", topics.windows)
+        self.profiles = self._table("profiles", topics.profiles)
+
+        @app.agent(app.topic(topics.events, **_RAW))
+        async def conversations(stream: faust.StreamT[bytes]) -> None:
+            await app.in_batches(stream, BATCH_RECORDS, self._handle_events)
+
+        @app.agent(app.topic(topics.evidence, **_RAW))
+        async def speakers(stream: faust.StreamT[bytes]) -> None:
+            await app.in_batches(stream, BATCH_RECORDS, self._handle_evidence)
+
+    def _table(self, name: str, changelog: str) -> faust.Table[bytes, bytes]:
+        topic = self._app.topic(changelog, acks=False, **_RAW)
+        table = self._app.Table(name, changelog_topic=topic, partitions=self._partitions, value_type=bytes)
+        assert isinstance(table, faust.Table)
+        return table
+
+    async def _handle_events(self, messages: list[Message]) -> None:
+        batch = ConversationBatch(self._estimator, self.windows.data, self._topics, self._partitions)
+        records, rows = await asyncio.to_thread(batch.run, messages)
+        # 1. Evidence first: once the window is stored, a replay of these events is skipped.
+        await self._app.send_confirmed(records)
+        # 2. Then the windows. 3. Returning acknowledges the events.
+        await self._app.store(self.windows, rows)
+        metrics.EVENTS.inc(len(messages))
+        metrics.BATCH_SIZE.observe(len(messages))
+
+    async def _handle_evidence(self, messages: list[Message]) -> None:
+        changes = update_profiles(messages, self.profiles.data, self._estimator.config)
+        # The same order as above: estimates and tombstones, then the profiles.
+        await self._app.send_confirmed(
+            Record(self._topics.estimates, change.speaker, change.stored.estimate) for change in changes
+        )
+        now = time.time()
+        for change in changes:
+            metrics.ESTIMATES.inc(change.stored.estimate is not None)
+            for sent in change.sent:
+                metrics.END_TO_END_LATENCY.observe(max(0.0, now - sent))
+        await self._app.store(
+            self.profiles,
+            [(change.partition, change.speaker, PROFILE.dump(change.stored)) for change in changes],
+        )
+
+
+def run_worker(settings: Settings, estimator: Estimator, port: socket.socket) -> None:
+    topics, partitions = Topics(settings.topic_prefix), prepare_worker_topics(settings)
+    asyncio.set_event_loop(asyncio.new_event_loop())
+    with tempfile.TemporaryDirectory(
+        prefix="mien-"
+    ) as unused:  # Faust wants a folder even for tables in memory
+        app = App(
+            f"{settings.topic_prefix}.worker",
+            broker=[f"kafka://{server}" for server in settings.servers],
+            datadir=unused,
+            store="memory://",
+            table_standby_replicas=0,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            consumer_auto_offset_reset="earliest",
+            broker_commit_interval=1.0,
+            broker_max_poll_records=BATCH_RECORDS,
+            stream_buffer_maxsize=4 * BATCH_RECORDS,
+            web_enabled=False,
+        )
+        pipeline = Pipeline(app, estimator, topics, partitions)
+
+        async def announce() -> None:
+            log.info("Reading %s; metrics at http://%s:%d/metrics", topics.events, *port.getsockname())
+
+        app.task(announce)
+
+        web = WebServer(app, pipeline.profiles.data, topics.evidence, port)
+        worker = faust.Worker(app, web, quiet=True, redirect_stdouts=False, override_logging=False)
+        worker.spinner = None
+        worker.execute_from_commandline()
