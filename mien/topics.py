@@ -16,10 +16,11 @@ CONNECT_TIMEOUT_MS = 10_000
 BROADCAST_HEADER = ("mien-broadcast", b"1")
 
 _DAY_MS = 24 * 3600 * 1000
-_LOG = {"cleanup.policy": "delete", "retention.ms": str(7 * _DAY_MS)}
+_LOG = {"cleanup.policy": "delete", "retention.ms": str(7 * _DAY_MS), "message.timestamp.type": "CreateTime"}
 # Kafka compacts only closed segments, and by default closes one at 1 GB or after a week.
 _TABLE = {
     "cleanup.policy": "compact",
+    "compression.type": "producer",  # the base install has no codec but gzip
     "segment.bytes": str(64 * 2**20),
     "segment.ms": str(_DAY_MS),
     "max.compaction.lag.ms": str(_DAY_MS),

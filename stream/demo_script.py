@@ -15,9 +15,9 @@ CUSTOMERS = {
         "You lot are the best, I'm SO excited!!",
     ],
     "Cy": [
-        "ordered a lamp. still not here",
-        "skip the small talk, I don't have time for this",
-        "just answer the question",
+        "Ordered a lamp. Still not here. Hopeless.",
+        "Spare me the script, I don't have time for this.",
+        "Just do your job and answer the question.",
     ],
 }
 

@@ -13,7 +13,7 @@ from trainer.affect import Lexicon, load_emobank
 from trainer.corpora import load_corpus
 from trainer.evaluation import affect_agreement, trait_agreement
 from trainer.norms import measure_norms, reference_halves
-from trainer.precision import choose_int8_layers
+from trainer.precision import choose_int8_layers, round_weights
 from trainer.pretrained import build_model
 from trainer.recipes import Recipe
 from trainer.training import Training
@@ -43,6 +43,7 @@ def fit(
     out.mkdir(parents=True, exist_ok=True)
     Training(model, tokenizer, recipe, training, sentences, lexicon, seed).run(checkpoint)
 
+    round_weights(model)
     norms = measure_norms(model, tokenizer, reference)
     sources = [Path(name).name for name in (*corpus_names, "emobank", "vader")]
     save_bundle(out, model, tokenizer, name=out.resolve().name, norms=norms, corpora=sources)

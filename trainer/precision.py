@@ -1,4 +1,4 @@
-"""Decide how much of a bundle's encoder may run in int8."""
+"""Make a model's int8 scores agree with its fp32 scores."""
 
 import logging
 from collections.abc import Sequence
@@ -6,20 +6,31 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+import torch
 
 from mien import Estimator, Turn
 from mien.model.bundle import Array
 from mien.model.config import LINEAR_LAYERS
 from mien.model.export import save_config
+from mien.model.hade import Hade
+from mien.model.quantize import round_for_int8
 from trainer.corpora import Example
 from trainer.evaluation import as_turns
 
 log = logging.getLogger(__name__)
 
 # Mien promises 0.05, and 0.01 on average. The margin is for all the turns outside this sample.
-_LARGEST_GAP = 0.03
+_LARGEST_GAP = 0.025
 _MEAN_GAP = 0.005
 _SPEAKERS_PER_CORPUS = 25
+
+
+def round_weights(model: Hade) -> None:
+    """Give every device the weights that int8 can hold, so that they differ only in their activations."""
+    for name, layer in model.utterance.bert.encoder.named_modules():
+        if isinstance(layer, torch.nn.Linear) and name.endswith(LINEAR_LAYERS):
+            weights = layer.weight.detach()
+            weights.copy_(torch.from_numpy(round_for_int8(weights.cpu().numpy())))
 
 
 def choose_int8_layers(folder: Path, corpora: Sequence[Sequence[Example]]) -> None:

@@ -51,7 +51,8 @@ def run_layer(layer: Any, rows: Tensor, packing: Packing, *, firsts_only: bool =
     keys, values = packing.split_heads(attention.key(rows)), packing.split_heads(attention.value(rows))
 
     hidden = torch.where(packing.mask, 0.0, -1e4).to(rows.dtype)[:, None, None, :]
-    context = (queries @ keys.transpose(2, 3) * keys.shape[3] ** -0.5 + hidden).softmax(3) @ values
+    shares = (queries @ keys.transpose(2, 3) * keys.shape[3] ** -0.5 + hidden).softmax(3)
+    context = attention.dropout(shares) @ values
     attended = layer.attention.output(
         context.flatten(1) if firsts_only else packing.join_heads(context), asking
     )

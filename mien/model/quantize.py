@@ -29,14 +29,13 @@ def quantize(graph: GraphProto, weights: dict[str, Array], layers: Sequence[str]
             continue
         rows, name, _ = node.input
         matrix = weights.pop(name)
-        turn = _hadamard(gcd(matrix.shape[1], _BLOCK))
+        turn = _hadamard(matrix)
         if f"{rows}.turn" not in weights:  # query, key and value share their rows
             weights[f"{rows}.turn"] = turn
             weights[f"{rows}.block_shape"] = np.array([-1, len(turn)])
             weights[f"{rows}.row_shape"] = np.array([-1, matrix.shape[1]])
             nodes += _quantize_rows(rows)
-        turned = (matrix.reshape(-1, len(turn)) @ turn).reshape(matrix.shape)
-        weights[f"{name}.int8"], weights[f"{name}.step"] = _quantize_matrix(turned)
+        weights[f"{name}.int8"], weights[f"{name}.step"] = _quantize_matrix(_turned(matrix))
         nodes += _multiply(node)
     weights["int8.axis"] = np.array([1])
     weights["int8.step"] = np.array(1 / 127, np.float32)
@@ -45,11 +44,23 @@ def quantize(graph: GraphProto, weights: dict[str, Array], layers: Sequence[str]
     graph.node.extend(nodes)
 
 
-def _hadamard(size: int) -> Array:
-    matrix = np.ones((1, 1), np.float32)
-    while len(matrix) < size:
-        matrix = np.block([[matrix, matrix], [matrix, -matrix]]) / np.float32(sqrt(2))
-    return matrix
+def round_for_int8(matrix: Array) -> Array:
+    """The nearest weights that `quantize` holds exactly."""
+    levels, steps = _quantize_matrix(_turned(matrix))
+    return _turned((levels * steps).T)
+
+
+def _turned(matrix: Array) -> Array:
+    """Turning twice gives the matrix back."""
+    turn = _hadamard(matrix)
+    return (matrix.reshape(-1, len(turn)) @ turn).reshape(matrix.shape)
+
+
+def _hadamard(matrix: Array) -> Array:
+    turn = np.ones((1, 1), np.float32)
+    while len(turn) < gcd(matrix.shape[1], _BLOCK):
+        turn = np.block([[turn, turn], [turn, -turn]]) / np.float32(sqrt(2))
+    return turn
 
 
 def _quantize_matrix(matrix: Array) -> tuple[Array, Array]:

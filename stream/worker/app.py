@@ -17,7 +17,8 @@ from stream.worker import metrics
 from stream.worker.conversations import ConversationBatch
 from stream.worker.faust_fixes import App, Record
 from stream.worker.formats import PROFILE
-from stream.worker.speakers import update_profiles
+from stream.worker.rejections import reject
+from stream.worker.speakers import is_evidence, update_profiles
 from stream.worker.web import WebServer
 
 log = logging.getLogger("mien.worker")
@@ -58,7 +59,12 @@ class Pipeline:
         metrics.BATCH_SIZE.observe(len(messages))
 
     async def _handle_evidence(self, messages: list[Message]) -> None:
-        changes = update_profiles(messages, self.profiles.data, self._estimator.config)
+        await self._app.send_confirmed(
+            reject(message, "only the worker may write to this topic", self._topics)
+            for message in messages
+            if not is_evidence(message)
+        )
+        changes = update_profiles(filter(is_evidence, messages), self.profiles.data, self._estimator.config)
         # The same order as above: estimates and tombstones, then the profiles.
         await self._app.send_confirmed(
             Record(self._topics.estimates, change.speaker, change.stored.estimate) for change in changes

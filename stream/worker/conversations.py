@@ -1,6 +1,5 @@
 """The first stage: from raw events to evidence about speakers, by way of each conversation's window."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
@@ -16,11 +15,12 @@ from mien.topics import BROADCAST_HEADER, Topics
 from stream.worker import metrics
 from stream.worker.faust_fixes import Record
 from stream.worker.formats import REPORTS, WINDOW, Position, Report, StoredWindow
-
-log = logging.getLogger("mien.worker")
+from stream.worker.rejections import reject
 
 # Beyond what `datetime` holds, a record's timestamp is not a time.
 _LATEST_TIMESTAMP = 250e9
+# Keeps a record of evidence under Kafka's megabyte, even with the longest ids.
+_REPORTS_PER_RECORD = 128
 
 
 class ConversationBatch:
@@ -44,20 +44,16 @@ class ConversationBatch:
             else:
                 self._observe([(message, event) for message, event in run if isinstance(event, Turn)])
         for speaker, reports in self._reports.items():
-            self._records.append(Record(self._topics.evidence, speaker.encode(), REPORTS.dump(reports)))
+            for start in range(0, len(reports), _REPORTS_PER_RECORD):
+                value = REPORTS.dump(reports[start : start + _REPORTS_PER_RECORD])
+                self._records.append(Record(self._topics.evidence, speaker.encode(), value))
         return self._records, [(*place, WINDOW.dump(stored)) for place, stored in self._windows.items()]
 
     def _parse(self, message: Message) -> Event | None:
         try:
             return parse_event(message.value)
         except EventError as error:
-            # The position finds the record; copying it would spread a user's words.
-            place = {"topic": message.topic, "partition": message.partition, "offset": message.offset}
-            self._records.append(
-                Record(self._topics.rejected, None, msgspec.json.encode({"reason": str(error), **place}))
-            )
-            metrics.REJECTED.inc()
-            log.warning("Rejected %s[%d]@%d: %r", *place.values(), str(error))
+            self._records.append(reject(message, str(error), self._topics))
             return None
 
     def _observe(self, arrived: list[tuple[Message, Turn]]) -> None:
@@ -84,14 +80,14 @@ class ConversationBatch:
         self._reports[speaker].append(Report(message.partition, _position(message), None))
         if BROADCAST_HEADER not in (message.headers or ()):
             # The speaker's conversations may lie in any partition.
-            value = encode_event(Erase(speaker))
+            value, sent = encode_event(Erase(speaker)), _position(message).time or None
             self._records += [
                 Record(
                     self._topics.events,
                     speaker.encode(),
                     value,
                     partition,
-                    message.timestamp,
+                    sent,
                     [BROADCAST_HEADER],
                 )
                 for partition in range(self._partitions)

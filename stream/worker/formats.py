@@ -1,4 +1,4 @@
-"""What the worker keeps in its own topics: a version byte, then MessagePack."""
+"""What the worker keeps in its own topics: the bytes `mien`, a version byte, then MessagePack."""
 
 from typing import Generic, TypeVar
 
@@ -8,6 +8,7 @@ from mien.errors import MienError
 from mien.profile import Observation, Profile
 from mien.window import Window
 
+MAGIC = b"mien"
 FORMAT_VERSION = 1
 T = TypeVar("T")
 
@@ -57,15 +58,15 @@ class Format(Generic[T]):
         self._decoder = msgspec.msgpack.Decoder(kind)
 
     def dump(self, value: T) -> bytes:
-        return bytes([FORMAT_VERSION]) + msgspec.msgpack.encode(value)
+        return MAGIC + bytes([FORMAT_VERSION]) + msgspec.msgpack.encode(value)
 
     def load(self, raw: bytes) -> T:
-        if raw[0] != FORMAT_VERSION:
+        if (version := raw[len(MAGIC)]) != FORMAT_VERSION:
             raise MienError(
-                f"The worker's topics hold state of format {raw[0]}, but this release reads format "
+                f"The worker's topics hold state of format {version}, but this release reads format "
                 f"{FORMAT_VERSION}. Upgrade Mien."
             )
-        return self._decoder.decode(memoryview(raw)[1:])
+        return self._decoder.decode(memoryview(raw)[len(MAGIC) + 1 :])
 
 
 WINDOW = Format(StoredWindow)

@@ -1,6 +1,6 @@
 """The second stage: from evidence to each speaker's profile and estimate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -9,7 +9,7 @@ from faust.types import Message
 from mien.model.config import BundleConfig
 from mien.profile import Observation, Profile
 from stream.worker import metrics
-from stream.worker.formats import PROFILE, REPORTS, Position, Report, StoredProfile
+from stream.worker.formats import MAGIC, PROFILE, REPORTS, Position, Report, StoredProfile
 
 
 class Change(NamedTuple):
@@ -22,13 +22,18 @@ class Change(NamedTuple):
     sent: list[float]
 
 
+def is_evidence(message: Message) -> bool:
+    return bool(message.key and message.value and message.value.startswith(MAGIC))
+
+
 def update_profiles(
-    messages: Sequence[Message], table: Mapping[bytes, bytes], model: BundleConfig
+    messages: Iterable[Message], table: Mapping[bytes, bytes], model: BundleConfig
 ) -> list[Change]:
     arrived: dict[tuple[int, bytes], list[Report]] = {}
     for message in messages:
-        if message.key and message.value:
-            arrived.setdefault((message.partition, message.key), []).extend(REPORTS.load(message.value))
+        assert message.key
+        assert message.value
+        arrived.setdefault((message.partition, message.key), []).extend(REPORTS.load(message.value))
 
     changes = []
     for (partition, speaker), reports in arrived.items():
