@@ -40,11 +40,15 @@ class StylePolicy:
 
     styles: Mapping[str, Style] = field(default_factory=DEFAULT_STYLES.copy)
     threshold: float = 0.6
+    #: The head start of the style in use, so that one turn does not switch the tone back and forth.
+    hysteresis: float = 0.15
 
-    def choose(self, estimate: Estimate | None) -> str | None:
+    def choose(self, estimate: Estimate | None, current: str | None = None) -> str | None:
         """The style's name, or None for the default wording."""
         if estimate is None or not estimate.ready:
             return None
         support = {name: style.support(estimate) for name, style in self.styles.items()}
+        if current in support:
+            support[current] += self.hysteresis
         fitting = [name for name in support if support[name] >= self.threshold]
         return max(fitting, key=support.__getitem__, default=None)

@@ -71,7 +71,7 @@ class Link:
             while not self._closing.is_set():
                 self.caught_up = feed.caught_up
                 for speaker, estimate in feed.poll():
-                    if style := self._policy.choose(estimate):
+                    if style := self._policy.choose(estimate, self.style_of(speaker)):
                         self._styles[speaker] = style
                     else:
                         self._styles.pop(speaker, None)

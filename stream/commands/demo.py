@@ -82,13 +82,13 @@ def _via_kafka(settings: Settings, console: Console) -> Iterator[Ask]:
 def _play(name: str, lines: list[str], ask: Ask, console: Console) -> str:
     """Show one conversation, and return the bot's last words."""
     console.rule(name)
-    policy, reply = StylePolicy(), ""
+    policy, style, reply = StylePolicy(), None, ""
     with Live(console=console, transient=True) as bars:
         for line in [*lines, QUESTION]:
             console.print(Text.assemble((f"{name:>4}  ", "bold"), line))
             context = [Turn(name, "bot", reply, role="bot")] if reply else []
             estimate = ask([*context, Turn(name, name, line)])
-            style = policy.choose(estimate)
+            style = policy.choose(estimate, style)
             wordings = ANSWERS if line == QUESTION else ACKNOWLEDGEMENTS
             reply = wordings.get(style, wordings[None])
             note = (style or "default") if estimate.ready else "not sure yet"
