@@ -1,0 +1,1 @@
+"""Mien's speed beside its peers, in one run: `python -m benchmarks`."""

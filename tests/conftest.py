@@ -1,0 +1,57 @@
+import os
+import uuid
+
+import pytest
+from hypothesis import settings
+
+from mien import Client, Estimator
+from stream.broker import local_broker
+from stream.processes import free_port
+from tests.support import SHARED_DATA, Cluster
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+GIVEN_BROKER = os.environ.get("MIEN_BROKER")
+for variable in [name for name in os.environ if name.startswith("MIEN_")]:
+    del os.environ[variable]
+
+
+@pytest.fixture(scope="session")
+def estimator():
+    return Estimator(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the corpora are not in ../shared/data")
+    return str(SHARED_DATA)
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    if GIVEN_BROKER:
+        yield GIVEN_BROKER
+    else:
+        with local_broker(free_port(), tmp_path_factory.mktemp("broker")) as address:
+            yield address
+
+
+def new_cluster(broker, tmp_path_factory):
+    with Client(broker, f"test-{uuid.uuid4().hex[:8]}") as client:
+        yield Cluster(client, tmp_path_factory.mktemp("cluster"))
+
+
+@pytest.fixture
+def cluster(broker, tmp_path_factory):
+    """Topics of the test's own, and no worker yet."""
+    yield from new_cluster(broker, tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def live(broker, tmp_path_factory):
+    """Topics and a running worker, shared by a module."""
+    for cluster in new_cluster(broker, tmp_path_factory):
+        with cluster.worker(cluster.port):
+            yield cluster

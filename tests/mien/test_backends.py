@@ -1,0 +1,103 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mien import Estimator, MienError, State, Turn
+from mien.model import backend
+from mien.model.batching import group_by_length, split_into_pieces
+from mien.model.bundle import Bundle
+from mien.model.quantize import round_for_int8
+from mien.model.torch_backend import TorchBackend
+from tests.support import scores, written_turns
+from trainer.corpora import load_corpus
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return Estimator(device="cpu-fp32")
+
+
+def assert_close_to_fp32(estimator, reference, turns):
+    gaps = np.abs(scores(estimator.score(turns)) - scores(reference.score(turns)))
+    assert gaps.max() <= 0.05
+    assert gaps.mean() <= 0.01
+
+
+def test_int8_scores_stay_close_to_fp32(estimator, reference):
+    assert "output.dense" in estimator.config.int8_layers
+    assert_close_to_fp32(estimator, reference, written_turns(400))
+
+
+def test_int8_scores_stay_close_to_fp32_on_real_chats(estimator, reference, shared_data):
+    chats = load_corpus("casino", shared_data)[::2][-150:]
+    turns = [Turn(chat.chat, chat.chat + speaker, text) for chat in chats for speaker, text in chat.turns]
+    assert_close_to_fp32(estimator, reference, turns)
+
+
+def test_int8_scores_do_not_depend_on_the_rest_of_the_batch(estimator):
+    turns, state = written_turns(60), State()
+    alone = [estimate for turn in turns for estimate in estimator.update(state, [turn])[1]]
+    noise = [Turn("noise", "bot", text, role="bot") for text in ["!" * 300, "Ж" * 9, "no " * 900, "\u200b"]]
+    assert np.abs(scores(alone) - scores(estimator.score(noise + turns))).max() <= 0.01
+
+
+def test_half_precision_stays_close_to_fp32(reference):
+    """CUDA's code path, on the CPU."""
+    half = Estimator(device="cpu")
+    half.runner.backend = TorchBackend(Bundle(), "cpu", torch.float16)
+    assert_close_to_fp32(half, reference, written_turns(6))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_auto_takes_cuda_in_half_precision(reference):
+    estimator = Estimator(device="auto")
+    assert estimator.runner.backend.label == "cuda, float16"
+    assert_close_to_fp32(estimator, reference, written_turns(400))
+
+
+def test_auto_asks_for_cuda_in_half_precision_when_there_is_a_driver_and_a_gpu(monkeypatch):
+    monkeypatch.setattr(backend.ctypes, "CDLL", lambda name: None)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr("mien.model.torch_backend.TorchBackend", lambda bundle, *choice: choice)
+    assert backend.open_backend(Bundle(), "auto") == ("cuda", torch.float16)
+
+
+@pytest.mark.parametrize(("device", "cause"), [("cuda", "finds no GPU"), ("tpu", "Unknown device 'tpu'")])
+def test_a_device_that_is_not_there_is_refused(monkeypatch, device, cause):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(MienError, match=cause):
+        Estimator(device=device)
+
+
+def test_cpu_serving_does_not_import_torch():
+    code = (
+        "import sys, mien, stream.commands.serve; mien.Estimator(device='cpu'); print('torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_groups_cover_every_item_once_within_the_budget():
+    lengths = np.random.default_rng(0).integers(1, 65, 500).tolist()
+    groups = list(group_by_length(lengths, 256))
+    assert sorted(index for group in groups for index in group) == list(range(500))
+    assert all(len(group) * max(lengths[index] for index in group) <= 256 for group in groups)
+
+
+def test_a_typed_special_token_stays_text(estimator):
+    tokenizer = estimator.runner.tokenizer
+    [[piece]] = split_into_pieces(tokenizer, ["a [SEP] b"], 64)
+    assert piece.count(tokenizer.token_to_id("[SEP]")) == 1
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from([6, 48, 384]))
+def test_weights_rounded_for_int8_are_close_and_lose_nothing_more_when_stored(seed, width):
+    weights = np.random.default_rng(seed).standard_t(4, (16, width)).astype(np.float32)
+    rounded = round_for_int8(weights)
+    assert np.linalg.norm(rounded - weights) < 0.02 * np.linalg.norm(weights)
+    stored = rounded.astype(np.float16).astype(np.float32)
+    assert np.linalg.norm(round_for_int8(stored) - rounded) < 0.001 * np.linalg.norm(weights)

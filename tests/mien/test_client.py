@@ -1,0 +1,60 @@
+from contextlib import closing
+
+import pytest
+from kafka import KafkaAdminClient, KafkaProducer
+
+from mien import Client, EventError, MienError, Turn
+from mien.errors import BrokerError
+from mien.events import parse_event
+from stream.processes import free_port
+from tests.support import eventually, said
+
+
+def test_turns_are_keyed_by_conversation_and_keep_their_order(cluster):
+    turns = said("u", ["one", "two", "three"], "c-17")
+    cluster.publish(turns)
+    records = cluster.records(cluster.topics.events)
+    assert [(record.key, parse_event(record.value)) for record in records] == [(b"c-17", t) for t in turns]
+
+
+def test_a_bad_event_is_refused_before_any_connection():
+    with pytest.raises(EventError, match="limit is 1,000,000"):
+        Client(f"127.0.0.1:{free_port()}").publish(Turn("c", "u", audio="A" * 1_100_000))
+
+
+def test_a_record_that_the_broker_refuses_is_not_lost_in_silence(cluster):
+    with closing(KafkaAdminClient(bootstrap_servers=cluster.client.settings.servers)) as admin:
+        admin.create_topics({cluster.topics.events: {"configs": {"max.message.bytes": "1000"}}})
+    with pytest.raises(BrokerError, match="MessageSizeTooLarge"):
+        cluster.publish([Turn("c", "u", "word " * 1000)])
+
+
+def test_an_absent_broker_is_named_with_the_remedy(monkeypatch):
+    monkeypatch.setattr("mien.topics.CONNECT_TIMEOUT_MS", 300)
+    address = f"127.0.0.1:{free_port()}"
+    with pytest.raises(BrokerError, match=f"{address}.*MIEN_BROKER"):
+        Client(address).publish(Turn("c", "u", "Hi"))
+
+
+def test_a_feed_skips_foreign_records_and_knows_when_it_has_caught_up(cluster):
+    assert cluster.client.follow().caught_up
+    with closing(KafkaProducer(bootstrap_servers=cluster.client.settings.servers)) as producer:
+        producer.send(cluster.topics.estimates, b"not an estimate", key=b"u")
+        producer.send(cluster.topics.estimates, None, key=b"u")
+    feed = cluster.client.follow()
+    assert not feed.caught_up
+    assert eventually(feed.poll) == [("u", None)]
+    assert feed.caught_up
+    assert cluster.client.follow(from_start=False).poll(0.3) == []
+
+
+def test_an_argument_wins_over_the_environment(monkeypatch):
+    monkeypatch.setenv("MIEN_BROKER", "one:1, two:2")
+    assert Client().settings.servers == ["one:1", "two:2"]
+    assert Client("three:3").settings.servers == ["three:3"]
+
+
+@pytest.mark.parametrize("settings", [{"broker": "kafka"}, {"topic_prefix": "my bot"}])
+def test_a_malformed_setting_is_quoted(settings):
+    with pytest.raises(MienError, match=repr(*settings.values())):
+        Client(**settings)

@@ -1,0 +1,131 @@
+"""Helpers that several test modules share."""
+
+import json
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+
+from mien import Turn
+from mien.topics import Topics
+from stream.processes import free_port, worker_process
+from trainer.corpora import load_corpus
+
+ROOT = Path(__file__).parent.parent
+SHARED_DATA = ROOT.parent / "shared" / "data"
+
+ANXIOUS = [
+    "Sorry, I'm getting really worried about my parcel.",
+    "I couldn't sleep last night, I keep thinking something has gone wrong.",
+    "What if it never turns up? I'm so stressed about this.",
+]
+EXUBERANT = [
+    "Hello hello! What a gorgeous day, I love your shop!",
+    "I told all my friends about you, we're throwing a huge party!!",
+    "Thank you so much, you're amazing! Woohoo!",
+]
+
+
+def said(speaker, texts, conversation=None):
+    return [Turn(conversation or speaker, speaker, text) for text in texts]
+
+
+def written_turns(chats, start=0):
+    """Turns from the packaged chats. Speakers recur across conversations."""
+    return [
+        Turn(example.chat, f"u-{number % 97}" if role == "user" else "bot", text, role=role)
+        for number, example in enumerate(load_corpus("written", None)[start : start + chats], start)
+        for role, text in example.turns
+    ]
+
+
+def scores(estimates):
+    return np.array([[trait.score for trait in estimate.traits.values()] for estimate in estimates])
+
+
+def final(estimates):
+    return {estimate.speaker: estimate for estimate in estimates}
+
+
+def mien(*args, **options):
+    command = [sys.executable, "-m", "stream", *map(str, args)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **options)
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return result
+
+
+def http(port, path, body=None, headers=None):
+    data = None if body is None else json.dumps(body).encode()
+    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", data, headers or {})
+    try:
+        with urllib.request.urlopen(request, timeout=60) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+
+
+class Cluster:
+    """One set of topics on the real broker."""
+
+    def __init__(self, client, folder):
+        self.client, self.folder, self.port = client, folder, free_port()
+        self.broker, self.prefix = client.settings.broker, client.settings.topic_prefix
+        self.topics = Topics(self.prefix)
+        self.flags = ["--broker", self.broker, "--topic-prefix", self.prefix]
+        self._feed, self._latest = None, {}
+
+    def worker(self, port=None):
+        return worker_process(self.folder, port or free_port(), [*self.flags, "--device", "cpu"])
+
+    def publish(self, events):
+        for event in events:
+            self.client.publish(event)
+        self.client.flush()
+
+    def send_raw(self, values, topic=None, **options):
+        with closing(KafkaProducer(bootstrap_servers=self.client.settings.servers)) as producer:
+            return [producer.send(topic or self.topics.events, value, **options).get(30) for value in values]
+
+    def latest(self):
+        """Each speaker's latest estimate so far; None for an erased one."""
+        self._feed = self._feed or self.client.follow()
+        while updates := self._feed.poll(0.02):
+            self._latest.update(updates)
+        return self._latest
+
+    def estimate(self, speaker, turns):
+        eventually(lambda: (found := self.latest().get(speaker)) and found.evidence.turns >= turns)
+        return self._latest[speaker]
+
+    def counted_turns(self):
+        return sum(estimate.evidence.turns for estimate in self.latest().values() if estimate)
+
+    def assert_arrives_at(self, expected, seconds=90):
+        """Wait for the final profiles in `expected`: the same counts, and scores within 0.02."""
+        total = sum(estimate.evidence.turns for estimate in expected.values())
+        eventually(lambda: self.counted_turns() >= total, seconds)
+        found = [self._latest[speaker] for speaker in expected]
+        assert [e.evidence for e in found] == [e.evidence for e in expected.values()]
+        assert np.abs(scores(found) - scores(expected.values())).max() <= 0.02
+
+    def records(self, topic):
+        with closing(KafkaConsumer(bootstrap_servers=self.client.settings.servers)) as consumer:
+            partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
+            consumer.assign(partitions)
+            consumer.seek_to_beginning()
+            ends, records = consumer.end_offsets(partitions), []
+            while any(consumer.position(partition) < end for partition, end in ends.items()):
+                records += [record for batch in consumer.poll(500).values() for record in batch]
+            return records
