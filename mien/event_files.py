@@ -1,6 +1,7 @@
 """Read events from JSON Lines or CSV. A bad row becomes an error in its place, and reading goes on."""
 
 import csv
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -108,8 +109,10 @@ def _csv_event(header: list[str], cells: list[str]) -> Event:
         raise EventError(
             f"{len(cells)} cells under {len(header)} columns; quote text that holds the separator"
         )
-    fields = {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name in _COLUMNS}
-    for name, normalise in (("type", str.lower), ("role", str.lower), ("time", respell_time)):
-        if fields.get(name):
-            fields[name] = normalise(fields[name])
-    return check_event({name: value for name, value in fields.items() if value})
+    filled = {name: cell.strip() for name, cell in zip(header, cells, strict=False) if cell.strip()}
+    for name in filled.keys() & {"conversation", "speaker", "id"}:
+        # A column of integers with a gap in it is often saved as 17.0.
+        filled[name] = re.sub(r"^(\d+)\.0$", r"\1", filled[name])
+    if "time" in filled:
+        filled["time"] = respell_time(filled["time"])
+    return check_event({name: cell for name, cell in filled.items() if name in _COLUMNS})

@@ -39,13 +39,13 @@ EventLike = Event | Mapping[str, object]
 class _Fields(msgspec.Struct):
     """An event as it arrives. A null counts as an absent field."""
 
-    type: Literal["turn", "erase"] | None = None
+    type: str | None = None
     conversation: str | int | None = None
     speaker: str | int | None = None
     text: str | None = None
     audio: str | None = None
     id: str | int | None = None
-    role: Literal["user", "bot"] | None = None
+    role: str | None = None
     time: str | float | None = None
 
 
@@ -91,10 +91,10 @@ def _decode(raw: bytes) -> Event:
     except RecursionError:
         raise EventError("the event is nested too deeply") from None
     except msgspec.DecodeError as error:
-        raise EventError(_shorten(str(error))) from None
+        raise EventError(str(error)) from None
 
     speaker = _identifier("speaker", fields.speaker)
-    if fields.type == "erase":
+    if _choice("type", fields.type, "turn", "erase") == "erase":
         return Erase(speaker)
     return Turn(
         conversation=_identifier("conversation", fields.conversation),
@@ -102,7 +102,7 @@ def _decode(raw: bytes) -> Event:
         text=_text(fields),
         audio=fields.audio or None,
         id=None if fields.id in (None, "") else _identifier("id", fields.id),
-        role=fields.role or "user",
+        role="bot" if _choice("role", fields.role, "user", "bot") == "bot" else "user",
         time=None if fields.time in (None, "") else parse_time(fields.time),
     )
 
@@ -125,6 +125,8 @@ def _text(fields: _Fields) -> str | None:
     return text or None
 
 
-def _shorten(message: str) -> str:
-    """msgspec quotes a bad value whole, and names the field last."""
-    return message if len(message) <= 120 else f"{message[:60]}…{message[-30:]}"
+def _choice(name: str, value: str | None, default: str, other: str) -> str:
+    choice = (value or "").strip().lower() or default
+    if choice not in (default, other):
+        raise EventError(f"`{name}` is {choice[:20]!r}; it must be {default} or {other}")
+    return choice

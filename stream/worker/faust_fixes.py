@@ -1,6 +1,7 @@
 """Every place where the worker departs from stock faust-streaming 0.15.3, and why."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -21,8 +22,24 @@ SETTINGS: dict[str, Any] = {
 _POLL_SECONDS = 0.1
 
 
+class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    async def _fetch_records(
+        self, consumer: Any, active_partitions: set[TP], *args: Any, **kwargs: Any
+    ) -> Any:
+        # Faust pauses a changelog without telling aiokafka, which fetches the worker's own writes
+        # and holds up every other partition for 200 ms while nobody collects them.
+        changelogs = self.app.tables.changelog_topics
+        for tp in consumer.assignment():
+            if tp.topic in changelogs:
+                (consumer.resume if tp in active_partitions else consumer.pause)(tp)
+        return await super()._fetch_records(consumer, active_partitions, *args, **kwargs)
+
+
 class _Consumer(driver.Consumer):
     _held: set[TP] | None = None
+
+    def _new_consumer_thread(self) -> _ConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     @contextmanager
     def holding_partitions(self) -> Iterator[None]:
@@ -95,6 +112,10 @@ class Record(NamedTuple):
 class App(faust.App):
     def __init__(self, name: str, **settings: Any) -> None:
         super().__init__(name, TableManager=_TableManager, **SETTINGS, **settings)
+        # A new cluster has no coordinator until it is first asked for one, and aiokafka retries.
+        logging.getLogger("aiokafka.consumer.group_coordinator").addFilter(
+            lambda record: "GroupCoordinatorNotAvailable" not in record.getMessage()
+        )
         self._next_offsets: dict[TP, int] = {}
 
     def _new_transport(self) -> _Transport:

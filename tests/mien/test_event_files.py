@@ -22,6 +22,7 @@ def events(text):
     "text",
     [
         CLEAN,
+        CLEAN.replace("\n1,", "\n1.0,"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\n,,,,\n\n"),
         "Support chats, January\n\n" + CLEAN,

@@ -13,7 +13,9 @@ def tiny_encoder(tmp_path_factory, estimator):
     PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 48}
-    BertModel(BertConfig(vocab_size=tokenizer.get_vocab_size(), **sizes)).save_pretrained(folder)
+    BertModel(
+        BertConfig(vocab_size=tokenizer.get_vocab_size(), initializer_range=0.15, **sizes)
+    ).save_pretrained(folder)
     return str(folder)
 
 

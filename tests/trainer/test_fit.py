@@ -51,7 +51,7 @@ def test_fit_learns_from_a_users_own_chats_and_writes_a_bundle_that_serves(
         "encoder": tiny_encoder,
         "data": tiny_data,
         "out": out,
-        "steps": 150,
+        "steps": 400,
     }
     assert main(["fit", "--json", *(f"--{name}={value}" for name, value in flags.items())]) == 0
 
