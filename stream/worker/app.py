@@ -17,6 +17,7 @@ from stream.worker import metrics
 from stream.worker.conversations import ConversationBatch
 from stream.worker.faust_fixes import App, Record
 from stream.worker.formats import PROFILE
+from stream.worker.logs import RetryFilter
 from stream.worker.rejections import reject
 from stream.worker.speakers import is_evidence, update_profiles
 from stream.worker.web import WebServer
@@ -82,6 +83,8 @@ class Pipeline:
 
 def run_worker(settings: Settings, estimator: Estimator, port: socket.socket) -> None:
     topics, partitions = Topics(settings.topic_prefix), prepare_worker_topics(settings)
+    for handler in logging.root.handlers:
+        handler.addFilter(RetryFilter())
     asyncio.set_event_loop(asyncio.new_event_loop())
     with tempfile.TemporaryDirectory(
         prefix="mien-"

@@ -1,7 +1,6 @@
 """Every place where the worker departs from stock faust-streaming 0.15.3, and why."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -112,10 +111,6 @@ class Record(NamedTuple):
 class App(faust.App):
     def __init__(self, name: str, **settings: Any) -> None:
         super().__init__(name, TableManager=_TableManager, **SETTINGS, **settings)
-        # A new cluster has no coordinator until it is first asked for one, and aiokafka retries.
-        logging.getLogger("aiokafka.consumer.group_coordinator").addFilter(
-            lambda record: "GroupCoordinatorNotAvailable" not in record.getMessage()
-        )
         self._next_offsets: dict[TP, int] = {}
 
     def _new_transport(self) -> _Transport:

@@ -2,16 +2,17 @@
 
 import os
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.structs import OffsetAndMetadata
 
-from mien import MienError
-from stream.processes import answers, running
+from mien import Client, MienError
+from stream.broker import local_broker
+from stream.processes import answers, free_port, running
 from stream.worker.formats import PROFILE, Position
-from tests.support import eventually, final, written_turns
+from tests.support import Cluster, eventually, final, written_turns
 
 
 def patched_worker(cluster, patch):
@@ -51,6 +52,19 @@ def test_a_worker_joining_and_leaving_under_traffic_changes_no_profile(cluster, 
             trickle_until(lambda: second.poll() is not None)
         cluster.publish(remaining)
         cluster.assert_arrives_at(final(estimator.score(turns)))
+
+
+def test_a_broker_restart_changes_no_profile_and_does_not_flood_the_log(tmp_path, estimator):
+    turns, port = written_turns(900), free_port()
+    with ExitStack() as broker:
+        cluster = Cluster(Client(broker.enter_context(local_broker(port, tmp_path))), tmp_path)
+        with cluster.worker(cluster.port), cluster.client:
+            cluster.publish(turns[:4000])
+            broker.close()
+            broker.enter_context(local_broker(port, tmp_path))
+            cluster.publish(turns[4000:])
+            cluster.assert_arrives_at(final(estimator.score(turns)))
+    assert (tmp_path / f"worker-{cluster.port}.log").read_text().count("aiokafka") < 50
 
 
 SLOW_SEEK = """
