@@ -37,15 +37,15 @@ def choose_int8_layers(folder: Path, corpora: Sequence[Sequence[Example]]) -> No
     """Return one kind of layer after another to fp32, until the scores are close to PyTorch's."""
     turns = list(as_turns([example for examples in corpora for example in examples[:_SPEAKERS_PER_CORPUS]]))
     reference = Estimator(folder, "cpu-fp32")
-    exact = _scores(reference, turns)
+    exact = scores(reference, turns)
     for spared in range(len(LINEAR_LAYERS) + 1):
         layers = LINEAR_LAYERS[spared:]
         save_config(folder, msgspec.structs.replace(reference.config, int8_layers=layers))
-        gaps = np.abs(_scores(Estimator(folder, "cpu"), turns) - exact)
+        gaps = np.abs(scores(Estimator(folder, "cpu"), turns) - exact)
         log.info("With %s in int8, scores move by %.4f, at most %.3f", list(layers), gaps.mean(), gaps.max())
         if gaps.max() <= _LARGEST_GAP and gaps.mean() <= _MEAN_GAP:
             return
 
 
-def _scores(estimator: Estimator, turns: Sequence[Turn]) -> Array:
+def scores(estimator: Estimator, turns: Sequence[Turn]) -> Array:
     return np.array([[trait.score for trait in found.traits.values()] for found in estimator.score(turns)])
