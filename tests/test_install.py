@@ -28,7 +28,8 @@ def run(tmp_path):
 
 
 def install(run, requirement):
-    run(UV, "pip", "install", "--python", ".venv", "-c", ROOT / "constraints.txt", requirement)
+    """Without constraints.txt, as users have none."""
+    run(UV, "pip", "install", "--python", ".venv", requirement)
 
 
 def assert_scores_and_demos(run):
