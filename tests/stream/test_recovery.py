@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import ExitStack, closing
+from itertools import islice
 
 import pytest
 from kafka import KafkaAdminClient, TopicPartition
@@ -42,12 +43,12 @@ def test_a_worker_joining_and_leaving_under_traffic_changes_no_profile(cluster, 
     remaining = iter(turns)
 
     def trickle_until(condition):
-        eventually(lambda: cluster.publish(next(remaining) for _ in range(4)) or condition())
+        eventually(lambda: cluster.publish(islice(remaining, 4)) or condition())
 
     with cluster.worker():
         with patched_worker(cluster, "") as second:
             trickle_until(lambda: answers(cluster.port, "/readyz"))
-            cluster.publish(next(remaining) for _ in range(1500))
+            cluster.publish(islice(remaining, 1500))
             second.terminate()
             trickle_until(lambda: second.poll() is not None)
         cluster.publish(remaining)
