@@ -11,7 +11,7 @@ import msgspec
 
 from benchmarks.timing import System
 from mien import TRAITS, Client, Estimator, MienError, State, Turn
-from mien.estimator import BATCH_TURNS
+from mien.estimator import full_batches
 from mien.model.config import Norm
 from mien.model.export import save_bundle
 from stream.processes import free_port, worker_process
@@ -33,8 +33,8 @@ def in_process(model: Path) -> System:
     estimator, state = Estimator(model, "cpu"), State()
 
     def run(turns: Sequence[Turn]) -> None:
-        for start in range(0, len(turns), BATCH_TURNS):
-            estimator.update(state, turns[start : start + BATCH_TURNS])
+        for batch in full_batches(turns):
+            estimator.update(state, batch)
 
     return run
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from itertools import groupby, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,14 @@ from mien.window import Line, Window
 BATCH_TURNS = 512
 #: In standard deviations. Beyond it a percentile has nothing left to say, but a sum would keep growing.
 _FARTHEST_READING = 3.5
+
+T = TypeVar("T")
+
+
+def full_batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, BATCH_TURNS)):
+        yield batch
 
 
 @dataclass
@@ -63,8 +71,8 @@ class Estimator:
 
     def score(self, events: Iterable[EventLike]) -> Iterator[Estimate]:
         """Yield an estimate for each user turn, starting from no state."""
-        state, remaining = State(), iter(events)
-        while batch := list(islice(remaining, BATCH_TURNS)):
+        state = State()
+        for batch in full_batches(events):
             yield from self.update(state, batch)[1]
 
     def update(self, state: State, events: Iterable[EventLike]) -> tuple[State, list[Estimate]]:

@@ -3,12 +3,11 @@
 import threading
 from argparse import Namespace
 from collections.abc import Iterator
-from itertools import islice
 from queue import Queue
 
 from mien.errors import EventError
 from mien.estimates import Estimate
-from mien.estimator import BATCH_TURNS, Estimator, State
+from mien.estimator import BATCH_TURNS, Estimator, State, full_batches
 from mien.event_files import Row, open_events, read_events
 from mien.settings import Settings
 from stream.terminal import name_bad_row, write_estimates
@@ -20,7 +19,7 @@ def run(args: Namespace, settings: Settings) -> int:
     rows = read_events(source)
     final: dict[str, Estimate] = {}
     status = 0
-    for batch in _full_batches(rows) if source.seekable() else _ready_batches(rows):
+    for batch in full_batches(rows) if source.seekable() else _ready_batches(rows):
         events = []
         for line, event in batch:
             if isinstance(event, EventError):
@@ -35,11 +34,6 @@ def run(args: Namespace, settings: Settings) -> int:
             write_estimates(estimates)
     write_estimates(estimate for speaker, estimate in final.items() if speaker in state.profiles)
     return status
-
-
-def _full_batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
-    while batch := list(islice(rows, BATCH_TURNS)):
-        yield batch
 
 
 def _ready_batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
