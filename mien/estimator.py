@@ -1,25 +1,25 @@
 """Turns in, estimates out. The worker, `mien score`, the demo and the trainer all go through here."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from itertools import groupby, islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from mien.estimates import TRAITS, Affect, Estimate
 from mien.events import Erase, EventLike, Turn, check_event
+from mien.explanation import Influence, influences
 from mien.model.runner import Encoded, Runner, View
-from mien.profile import Observation, Profile, count_words, turn_weight
+from mien.profile import Observation, Profile
 from mien.settings import Settings
+from mien.substance import measure
 from mien.window import Line, Window
 
 BATCH_TURNS = 512
-#: In standard deviations. Beyond it a percentile has nothing left to say, but a sum would keep growing.
-_FARTHEST_READING = 3.5
 
 T = TypeVar("T")
 
@@ -41,15 +41,6 @@ class State:
         if self.profiles.pop(speaker, None):
             for window in self.windows.values():
                 window.forget(speaker)
-
-
-class _Pending(NamedTuple):
-    """A user turn whose window is yet to be read."""
-
-    place: int
-    view: View
-    weight: int
-    reread_weight: int
 
 
 class Estimator:
@@ -104,47 +95,35 @@ class Estimator:
         texts = list(dict.fromkeys(text for index in fresh if (text := turns[index].text)))
         encoded = dict(zip(texts, self.runner.encode(texts), strict=True))
 
-        now = datetime.now(timezone.utc)
         observations: list[Observation | None] = [None] * len(turns)
-        pending = []
+        unread: list[tuple[Observation, View]] = []
         for index in fresh:
             turn, window = turns[index], windows[index]
             if turn.text:
-                speaker = turn.speaker if turn.role == "user" else None
-                line = Line(speaker, encoded[turn.text].vector, turn_weight(turn.text) if speaker else 0)
+                line = Line(turn.speaker if turn.role == "user" else None, encoded[turn.text].vector)
                 window.push(line, self.config.digest, self.config.architecture.window)
-                if speaker:
-                    earlier = window.weight_of(speaker) - line.weight
-                    pending.append(_Pending(index, window.view(speaker), line.weight, earlier))
-            elif turn.role == "user":
-                observations[index] = Observation(turn.speaker, turn.conversation, turn.id, turn.time or now)
-
-        for waiting, reading in zip(pending, self.read([waiting.view for waiting in pending]), strict=True):
-            turn, window = turns[waiting.place], windows[waiting.place]
-            assert turn.text
-            observations[waiting.place] = Observation(
-                turn.speaker,
-                turn.conversation,
-                turn.id,
-                turn.time or now,
-                words=count_words(turn.text),
-                weight=waiting.weight,
-                affect=_affect(encoded[turn.text]),
-                reading=reading,
-                reread_weight=waiting.reread_weight,
-                replaces=window.readings.get(turn.speaker, reading),
-            )
-            window.readings[turn.speaker] = reading
-        for index in fresh:
-            windows[index].drop_stale_readings()
+            if turn.role == "user":
+                seen = observations[index] = _observation(turn, encoded)
+                if seen.substance and seen.substance.weight:
+                    unread.append((seen, window.view(turn.speaker)))
+        for (seen, _), reading in zip(unread, self.read([view for _, view in unread]), strict=True):
+            seen.reading = reading
         return observations
 
-    def read(self, views: Sequence[View]) -> list[list[float]]:
-        """Each view's five traits, in standard deviations of the reference speakers."""
+    def read(self, views: Sequence[View]) -> list[list[int]]:
+        """Each view's five traits, in hundredths of the reference speakers' standard deviation."""
         standard = (self.runner.read(views) - self._centres) / self._spreads
-        readings: list[list[float]] = standard.clip(-_FARTHEST_READING, _FARTHEST_READING).tolist()
+        readings: list[list[int]] = np.rint(100 * standard).astype(int).tolist()
         return readings
 
+    def explain(self, state: State, estimate: Estimate, turns: Iterable[Turn]) -> dict[str, list[Influence]]:
+        """For each trait of a speaker's latest estimate, how far each of `turns` moved it, most first."""
+        return influences(estimate, state.profiles.get(estimate.speaker, Profile()), turns, self.config)
 
-def _affect(encoded: Encoded) -> Affect:
-    return Affect(*(round(value, 3) for value in encoded.affect))
+
+def _observation(turn: Turn, encoded: Mapping[str, Encoded]) -> Observation:
+    seen = Observation(turn.speaker, turn.conversation, turn.id, turn.time or datetime.now(timezone.utc))
+    if turn.text:
+        seen.substance = measure(turn.text)
+        seen.affect = Affect(*(round(value, 3) for value in encoded[turn.text].affect))
+    return seen

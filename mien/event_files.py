@@ -9,9 +9,9 @@ from typing import NamedTuple, TextIO
 
 from mien.errors import EventError, MienError
 from mien.events import MAX_EVENT_BYTES, Event, check_event, parse_event
+from mien.headers import column_names, header_separator
 from mien.times import respell_time
 
-_SEPARATORS = ",;\t|"
 _COLUMNS = ("type", "conversation", "speaker", "text", "audio", "id", "role", "time")
 #: How far down the first event or the header may be.
 _PREAMBLE_LINES = 100
@@ -40,7 +40,7 @@ def read_events(source: Iterable[str]) -> Iterator[Row]:
         if line.lstrip().startswith("{"):
             yield from _json_rows(chain(preamble, [line], lines))
             return
-        if separator := _header_separator(line):
+        if separator := header_separator(line, ("conversation", "speaker")):
             yield from _csv_rows(chain([line], lines), separator, skipped=len(preamble))
             return
         if line.lstrip().startswith("[{") or line.strip() == "[":
@@ -62,17 +62,6 @@ def _json_rows(lines: Iterable[str]) -> Iterator[Row]:
                 yield Row(number, error)
 
 
-def _header_separator(line: str) -> str | None:
-    for separator in _SEPARATORS:
-        if {"conversation", "speaker"} <= set(_column_names(line.split(separator))):
-            return separator
-    return None
-
-
-def _column_names(cells: list[str]) -> list[str]:
-    return [cell.strip().strip('"').strip().lower() for cell in cells]
-
-
 def _csv_rows(lines: Iterable[str], separator: str, skipped: int) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_EVENT_BYTES))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -85,7 +74,7 @@ def _csv_rows(lines: Iterable[str], separator: str, skipped: int) -> Iterator[Ro
                 return
             if not header:
                 header = _checked_header(cells)
-            elif any(cell.strip() for cell in cells) and _column_names(cells) != header:
+            elif any(cell.strip() for cell in cells) and column_names(cells) != header:
                 yield Row(first, _csv_event(header, cells))
         except EventError as error:
             yield Row(first, error)
@@ -96,7 +85,7 @@ def _csv_rows(lines: Iterable[str], separator: str, skipped: int) -> Iterator[Ro
 
 
 def _checked_header(cells: list[str]) -> list[str]:
-    header = _column_names(cells)
+    header = column_names(cells)
     if repeated := [name for name in _COLUMNS if header.count(name) > 1]:
         raise MienError(f"The header has more than one `{repeated[0]}` column.")
     if "text" not in header and "audio" not in header:

@@ -1,92 +1,131 @@
-"""A speaker's evidence, added up across windows and conversations.
+"""A speaker's latest readings, across conversations, and the estimate that they add up to.
 
-Windows overlap, so averaging their readings would count early turns many times. Instead each turn
-counts once, as the last reading that saw it: a new reading replaces the previous one for the turns
-still in the window. The sums commute, so the order in which conversations interleave does not matter.
+They are kept in the order of their times, so the order in which conversations arrive does not matter.
 """
 
-import re
+import time
+from bisect import insort
 from datetime import datetime
 from math import sqrt
+from operator import attrgetter
 from statistics import NormalDist
 
 import msgspec
+import numpy as np
 
 from mien.estimates import TRAITS, Affect, Estimate, Evidence, Trait
-from mien.model.config import BundleConfig
+from mien.model.bundle import Array
+from mien.model.config import BundleConfig, Norm
+from mien.substance import Substance
 
-#: One long turn says less about a person than several short ones of the same total length.
-MAX_TURN_WEIGHT = 40
+COVERAGE = 0.8
+KEPT_TURNS = 60
+HALF_LIFE_TURNS = 30
+HALF_LIFE_DAYS = 60
+#: How far from the speaker's own mean one turn can pull, in standard deviations.
+LONGEST_PULL = 2.0
+
 READY_TURNS = 3
-READY_WEIGHT = 12
+#: Three turns of three words reach it, as do four of two.
+READY_WEIGHT = 3.4
+#: A few turns of any language pass for English, and a long history would collect enough of them.
+READY_ENGLISH_SHARE = 0.5
 
-_LETTER = re.compile(r"[^\W\d_]")
+_DAY = 86_400
+_FADING = 0.5 ** (np.arange(KEPT_TURNS)[::-1] / HALF_LIFE_TURNS)
 _percentile = NormalDist().cdf
-_HALF_INTERVAL = NormalDist().inv_cdf(0.9)
+_HALF_INTERVAL = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 
 
-def count_words(text: str) -> int:
-    return sum(1 for token in text.split() if _LETTER.search(token))
-
-
-def turn_weight(text: str) -> int:
-    return min(count_words(text), MAX_TURN_WEIGHT)
-
-
-class Observation(msgspec.Struct, frozen=True):
-    """What one user turn adds to a profile. Readings are in standard deviations of the reference speakers."""
+class Observation(msgspec.Struct):
+    """What one user turn adds to a profile."""
 
     speaker: str
     conversation: str
     event: str | None
     time: datetime
-    words: int = 0
-    weight: int = 0
-    #: None where there was no text to read.
+    #: Both None where there was no text to read.
+    substance: Substance | None = None
     affect: Affect | None = None
-    reading: list[float] = []
-    #: The weight of the speaker's earlier turns in the window, and the reading they counted as until now.
-    reread_weight: int = 0
-    replaces: list[float] = []
+    #: The five traits, in hundredths of the reference speakers' standard deviation. Empty at no weight.
+    reading: list[int] = []
+
+
+class Reading(msgspec.Struct, array_like=True):
+    time: float
+    fingerprint: int
+    weight: float
+    traits: list[int]
 
 
 class Profile(msgspec.Struct):
     turns: int = 0
     words: int = 0
-    weight: int = 0
-    totals: list[float] = msgspec.field(default_factory=lambda: [0.0] * len(TRAITS))
+    foreign_words: int = 0
+    #: In epoch seconds.
+    last_seen: float = 0.0
+    #: Oldest first.
+    readings: list[Reading] = []
 
     def add(self, seen: Observation) -> None:
-        if not seen.reading:
+        said, when, now = seen.substance, seen.time.timestamp(), time.time()
+        if said is None:
             return
-        # After an erasure, a window may briefly hold turns that this profile never counted.
-        reread = min(seen.reread_weight, self.weight)
-        self.totals = [
-            total + seen.weight * new + reread * (new - old)
-            for total, new, old in zip(self.totals, seen.reading, seen.replaces, strict=True)
-        ]
         self.turns += 1
-        self.words += seen.words
-        self.weight += seen.weight
+        self.words += said.words
+        self.foreign_words += said.words * said.foreign
+        # Turns dated far ahead by mistake must neither age nor crowd out the ones that follow them.
+        self.last_seen = max(self.last_seen, min(when, now))
+        if self.readings and self.readings[-1].time > max(when, now) + _DAY:
+            for reading in self.readings:
+                reading.time = min(reading.time, max(when, now))
+        if seen.reading:
+            self._keep(Reading(when, said.fingerprint, said.weight, seen.reading))
+
+    def _keep(self, new: Reading) -> None:
+        """A sentence counts once, as of the last time that it was said."""
+        if any(old.fingerprint == new.fingerprint and old.time > new.time for old in self.readings):
+            return
+        others = [old for old in self.readings if old.fingerprint != new.fingerprint]
+        insort(others, new, key=attrgetter("time"))
+        self.readings = others[-KEPT_TURNS:]
+
+    def weighed(self, moment: datetime) -> tuple[Array, Array]:
+        """Each reading's faded weight, and its traits in standard deviations."""
+        if not self.readings:
+            return np.zeros(0), np.zeros((0, len(TRAITS)))
+        rows = np.array([(reading.time, reading.weight, *reading.traits) for reading in self.readings])
+        days = np.maximum(max(self.last_seen, moment.timestamp()) - rows[:, 0], 0) / _DAY
+        weights = rows[:, 1] * _FADING[-len(rows) :] * 0.5 ** np.minimum(days / HALF_LIFE_DAYS, 100)
+        traits = rows[:, 2:] / 100
+        mean = weights @ traits / weights.sum()
+        return weights, np.minimum(np.maximum(traits, mean - LONGEST_PULL), mean + LONGEST_PULL)
 
     def estimate(self, latest: Observation, model: BundleConfig) -> Estimate:
+        weights, traits = self.weighed(latest.time)
+        weight, totals = float(weights.sum()), (weights @ traits).tolist()
         return Estimate(
             speaker=latest.speaker,
             conversation=latest.conversation,
             event=latest.event,
             time=latest.time,
             model=model.name,
-            ready=self.turns >= READY_TURNS and self.weight >= READY_WEIGHT,
+            ready=len(self.readings) >= READY_TURNS
+            and weight >= READY_WEIGHT
+            and self.foreign_words <= (1 - READY_ENGLISH_SHARE) * self.words,
             evidence=Evidence(self.turns, self.words),
             traits={
-                trait: self._posterior(total, model.norms[trait].prior_words)
-                for trait, total in zip(TRAITS, self.totals, strict=True)
+                trait: posterior(total, weight, model.norms[trait])
+                for trait, total in zip(TRAITS, totals, strict=True)
             },
             affect=latest.affect,
         )
 
-    def _posterior(self, total: float, prior_words: float) -> Trait:
-        """A standard normal prior, updated by readings whose variance is `prior_words / weight`."""
-        mean = total / (self.weight + prior_words)
-        margin = _HALF_INTERVAL * sqrt(prior_words / (self.weight + prior_words))
-        return Trait(*(round(_percentile(value), 3) for value in (mean, mean - margin, mean + margin)))
+
+def posterior(total: float, weight: float, norm: Norm) -> Trait:
+    """A standard normal prior, updated by readings of this weight and weighted total."""
+    mean = total / (weight + norm.prior_weight)
+    known = weight / (weight + norm.interval_weight)
+    # The larger of two variances: of the speaker's long-run score, and of a second sample's as large.
+    margin = _HALF_INTERVAL * sqrt((1 - known) * max(1, 2 * known))
+    return Trait(*(round(_percentile(value), 3) for value in (mean, mean - margin, mean + margin)))

@@ -14,15 +14,12 @@ class Line(msgspec.Struct, frozen=True, array_like=True):
     #: None for a bot, which is nobody's point of view.
     speaker: str | None
     vector: bytes
-    weight: int
 
 
 class Window(msgspec.Struct):
     #: The digest of the model that made the vectors.
     model: str = ""
     lines: list[Line] = []
-    #: Each present speaker's latest reading, which all their lines here count as in their profile.
-    readings: dict[str, list[float]] = {}
     #: Hashes of the latest turn ids.
     seen: list[int] = []
 
@@ -45,17 +42,5 @@ class Window(msgspec.Struct):
     def view(self, speaker: str) -> View:
         return View([line.vector for line in self.lines], [line.speaker == speaker for line in self.lines])
 
-    def weight_of(self, speaker: str) -> int:
-        return sum(line.weight for line in self.lines if line.speaker == speaker)
-
-    def drop_stale_readings(self) -> None:
-        present = {line.speaker for line in self.lines}
-        self.readings = {speaker: value for speaker, value in self.readings.items() if speaker in present}
-
-    def forget(self, speaker: str) -> bool:
-        """Remove the speaker's turns. False if there were none."""
-        if speaker not in self.readings:
-            return False
-        del self.readings[speaker]
+    def forget(self, speaker: str) -> None:
         self.lines = [line for line in self.lines if line.speaker != speaker]
-        return True

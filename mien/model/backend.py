@@ -19,7 +19,7 @@ class Backend(Protocol):
     #: How many calls to make at once.
     lanes: int
 
-    def encode(self, tokens: Array, mask: Array) -> tuple[Array, Array]:
+    def encode(self, tokens: Array, mask: Array, cues: Array) -> tuple[Array, Array]:
         """`UtteranceEncoder.forward`."""
 
     def read(self, vectors: Array, own: Array, mask: Array) -> Array:

@@ -28,6 +28,10 @@ class Architecture(msgspec.Struct, frozen=True):
     """Everything above the encoder. The defaults are the paper's (section 5.4)."""
 
     pooling: Literal["cls", "mean"] = "cls"
+    #: Whether a turn's vector also draws on its length, capitals, punctuation and emoji.
+    cues: bool = False
+    #: What a reading is of: the mean of the window's rows, or the newest turn's row.
+    readout: Literal["window", "turn"] = "window"
     flow_width: int = 512
     flow_heads: int = 4
     flow_layers: int = 1
@@ -40,8 +44,10 @@ class Norm(msgspec.Struct, frozen=True):
 
     centre: float = 0.0
     spread: float = 1.0
-    #: The number of words at which a speaker's own evidence weighs as much as knowing nothing.
-    prior_words: float = 20.0
+    #: The weight at which a speaker's own evidence counts as much as knowing nothing.
+    prior_weight: float = 5.0
+    #: The same for the interval, where it is set to give the promised coverage.
+    interval_weight: float = 5.0
 
 
 class BundleConfig(msgspec.Struct, frozen=True):

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from mien.model.bundle import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE, Half, graph_file
 from mien.model.config import FORMAT_VERSION, LINEAR_LAYERS, BundleConfig, Norm
+from mien.model.cues import CUE_COUNT
 from mien.model.hade import Hade
 
 
@@ -30,7 +31,8 @@ def save_bundle(
 
     mask = torch.tensor([[True, True], [True, False], [True, False]])
     vectors = torch.zeros(*mask.shape, model.architecture.flow_width)
-    _save_graph(folder, "utterance", model.utterance, {"tokens": mask.long(), "mask": mask})
+    cues = torch.zeros(len(mask), CUE_COUNT)
+    _save_graph(folder, "utterance", model.utterance, {"tokens": mask.long(), "mask": mask, "cues": cues})
     _save_graph(folder, "flow", model.flow, {"vectors": vectors, "own": mask.clone(), "mask": mask})
 
     digest = hashlib.sha256(weights).hexdigest()[:16]
@@ -53,7 +55,7 @@ def _save_graph(folder: Path, half: Half, module: nn.Module, example: dict[str, 
         program = torch.onnx.export(
             module,
             kwargs=example,
-            dynamic_shapes={name: {0: free, 1: free} for name in example},
+            dynamic_shapes={name: {0: free} if name == "cues" else {0: free, 1: free} for name in example},
             opset_version=20,
             optimize=False,  # it would rename weights; ONNX Runtime optimises on load
             verbose=False,

@@ -12,6 +12,7 @@ from transformers.models.bert.modeling_bert import BertLayer
 
 from mien.estimates import TRAITS
 from mien.model.config import Architecture, EncoderConfig
+from mien.model.cues import CUE_COUNT
 from mien.model.packed import Packing, run_layer
 
 
@@ -22,14 +23,18 @@ class UtteranceEncoder(nn.Module):
         super().__init__()
         config = BertConfig(**msgspec.structs.asdict(encoder))
         self.bert = BertModel(config, add_pooling_layer=architecture.pooling == "cls")
+        self.uses_cues = architecture.cues
+        width = encoder.hidden_size + CUE_COUNT * architecture.cues
         # The paper does not say how BERT's width becomes the flow's.
         self.project = nn.Sequential(
-            nn.Linear(encoder.hidden_size, architecture.flow_width), nn.LayerNorm(architecture.flow_width)
+            nn.Linear(width, architecture.flow_width), nn.LayerNorm(architecture.flow_width)
         )
-        self.vad = nn.Linear(encoder.hidden_size, 3)
+        self.vad = nn.Linear(width, 3)
 
-    def forward(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, tokens: Tensor, mask: Tensor, cues: Tensor) -> tuple[Tensor, Tensor]:
         pooled = self.pool(tokens, mask)
+        if self.uses_cues:
+            pooled = torch.cat([pooled, cues], dim=1)
         return self.project(pooled), self.vad(pooled)
 
     def pool(self, tokens: Tensor, mask: Tensor) -> Tensor:
@@ -45,7 +50,7 @@ class UtteranceEncoder(nn.Module):
             rows = run_layer(layer, rows, packing)
         if self.bert.pooler is None:
             return packing.mean(run_layer(last, rows, packing))
-        return torch.tanh(self.bert.pooler.dense(run_layer(last, rows, packing, firsts_only=True)))
+        return torch.tanh(self.bert.pooler.dense(run_layer(last, rows, packing, packing.firsts)))
 
 
 class DialogFlow(nn.Module):
@@ -56,6 +61,7 @@ class DialogFlow(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         width, self.heads = architecture.flow_width, architecture.flow_heads
+        self.reads_turn = architecture.readout == "turn"
         # With ReLU, a BERT layer is the vanilla transformer encoder layer.
         config = BertConfig(
             hidden_size=width,
@@ -71,14 +77,18 @@ class DialogFlow(nn.Module):
 
     def forward(self, vectors: Tensor, own: Tensor, mask: Tensor) -> Tensor:
         packing = Packing(mask, self.heads)
+        # Counted back from the turn that is read, so that the question before it is always in place 1.
+        turns_since = packing.pack(mask.sum(1, keepdim=True) - mask.long().cumsum(1))
         rows = (
             packing.pack(vectors)
             + self.dialog_state(packing.pack(own).long())
-            + self.positions.index_select(0, packing.positions)
+            + self.positions.index_select(0, turns_since if self.reads_turn else packing.positions)
         )
-        for layer in self.layers:
+        *lower, last = self.layers
+        for layer in lower:
             rows = run_layer(layer, rows, packing)
-        logits: Tensor = self.trait_heads(packing.mean(rows))
+        rows = run_layer(last, rows, packing, packing.lasts if self.reads_turn else None)
+        logits: Tensor = self.trait_heads(rows if self.reads_turn else packing.mean(rows))
         return logits
 
 

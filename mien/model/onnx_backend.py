@@ -19,8 +19,8 @@ class OnnxBackend:
         self._utterance = _session(bundle, "utterance", weights)
         self._flow = _session(bundle, "flow", weights)
 
-    def encode(self, tokens: Array, mask: Array) -> tuple[Array, Array]:
-        vectors, affect = self._utterance.run(None, {"tokens": tokens, "mask": mask})
+    def encode(self, tokens: Array, mask: Array, cues: Array) -> tuple[Array, Array]:
+        vectors, affect = self._utterance.run(None, {"tokens": tokens, "mask": mask, "cues": cues})
         return vectors, affect
 
     def read(self, vectors: Array, own: Array, mask: Array) -> Array:

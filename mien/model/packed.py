@@ -18,7 +18,7 @@ class Packing:
         # A padding slot repeats the row before it; the mask hides it wherever it matters.
         self._slots = (mask.flatten().long().cumsum(0) - 1).view_as(mask)
         self.positions = self.pack(mask.long().cumsum(1) - 1)
-        self.firsts = self._slots[:, 0]
+        self.firsts, self.lasts = self._slots[:, 0], self._slots[:, -1]
 
         # With these, one lookup both pads and brings the heads forward, and another undoes both.
         self._to_heads = self._slots.unsqueeze(1) * heads + torch.arange(heads, device=mask.device).unsqueeze(
@@ -42,19 +42,19 @@ class Packing:
         return (torch.embedding(rows, self._slots) * weights).sum(1) / weights.sum(1)
 
 
-def run_layer(layer: Any, rows: Tensor, packing: Packing, *, firsts_only: bool = False) -> Tensor:
-    """Apply a `BertLayer`. With `firsts_only`, compute just each sequence's first row."""
+def run_layer(layer: Any, rows: Tensor, packing: Packing, only: Tensor | None = None) -> Tensor:
+    """Apply a `BertLayer`. Where `only` names one row of each sequence, compute just those."""
     attention = layer.attention.self
-    asking = rows.index_select(0, packing.firsts) if firsts_only else rows
+    asking = rows if only is None else rows.index_select(0, only)
     queries = attention.query(asking)
-    queries = queries.unflatten(1, (packing.heads, 1, -1)) if firsts_only else packing.split_heads(queries)
+    queries = packing.split_heads(queries) if only is None else queries.unflatten(1, (packing.heads, 1, -1))
     keys, values = packing.split_heads(attention.key(rows)), packing.split_heads(attention.value(rows))
 
     hidden = torch.where(packing.mask, 0.0, -1e4).to(rows.dtype)[:, None, None, :]
     shares = (queries @ keys.transpose(2, 3) * keys.shape[3] ** -0.5 + hidden).softmax(3)
     context = attention.dropout(shares) @ values
     attended = layer.attention.output(
-        context.flatten(1) if firsts_only else packing.join_heads(context), asking
+        packing.join_heads(context) if only is None else context.flatten(1), asking
     )
     result: Tensor = layer.output(layer.intermediate(attended), attended)
     return result

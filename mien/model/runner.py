@@ -9,7 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from mien.model.backend import open_backend
-from mien.model.batching import group_by_length, pad, split_into_pieces
+from mien.model.batching import Piece, group_by_length, pad, split_into_pieces, stack
 from mien.model.bundle import TOKENIZER_FILE, Array, Bundle
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class Runner:
             return []
         by_text = split_into_pieces(self.tokenizer, texts, self.config.architecture.max_tokens)
         pieces = [piece for text in by_text for piece in text]
-        outputs = self._by_length(self._encode_group, pieces, [len(piece) for piece in pieces])
+        outputs = self._by_length(self._encode_group, pieces, [len(piece.tokens) for piece in pieces])
         counts = np.array([len(text) for text in by_text])
         means = np.add.reduceat(outputs, counts.cumsum() - counts) / counts[:, None]
         vectors, affects = means[:, :-3].astype("<f2"), means[:, -3:].clip(0, 1).tolist()
@@ -61,8 +61,8 @@ class Runner:
         rows = np.vstack(list(apply(run, [[items[index] for index in group] for group in groups])))
         return rows[np.concatenate(groups).argsort()]
 
-    def _encode_group(self, pieces: list[list[int]]) -> Array:
-        return np.hstack(self.backend.encode(*pad(pieces)))
+    def _encode_group(self, pieces: list[Piece]) -> Array:
+        return np.hstack(self.backend.encode(*stack(pieces)))
 
     def _read_group(self, views: list[View]) -> Array:
         own, mask = pad([view.own for view in views])

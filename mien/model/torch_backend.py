@@ -19,16 +19,17 @@ class TorchBackend:
         self.model.to(device, dtype).eval()
 
     @torch.inference_mode()
-    def encode(self, tokens: Array, mask: Array) -> tuple[Array, Array]:
-        vectors, affect = self.model.utterance(self._send(tokens), self._send(mask))
+    def encode(self, tokens: Array, mask: Array, cues: Array) -> tuple[Array, Array]:
+        vectors, affect = self.model.utterance(self._send(tokens), self._send(mask), self._send(cues))
         return _fetch(vectors), _fetch(affect)
 
     @torch.inference_mode()
     def read(self, vectors: Array, own: Array, mask: Array) -> Array:
-        return _fetch(self.model.flow(self._send(vectors).to(self._dtype), self._send(own), self._send(mask)))
+        return _fetch(self.model.flow(self._send(vectors), self._send(own), self._send(mask)))
 
     def _send(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self._device)
+        tensor = torch.from_numpy(array)
+        return tensor.to(self._device, self._dtype if tensor.is_floating_point() else None)
 
 
 def _fetch(tensor: Tensor) -> Array:

@@ -13,8 +13,9 @@ from mien.model.batching import group_by_length, split_into_pieces
 from mien.model.bundle import Bundle
 from mien.model.quantize import round_for_int8
 from mien.model.torch_backend import TorchBackend
-from tests.support import scores, written_turns
+from tests.support import written_turns
 from trainer.corpora import load_corpus
+from trainer.scoring import scores
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +92,7 @@ def test_groups_cover_every_item_once_within_the_budget():
 def test_a_typed_special_token_stays_text(estimator):
     tokenizer = estimator.runner.tokenizer
     [[piece]] = split_into_pieces(tokenizer, ["a [SEP] b"], 64)
-    assert piece.count(tokenizer.token_to_id("[SEP]")) == 1
+    assert piece.tokens.count(tokenizer.token_to_id("[SEP]")) == 1
 
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from([6, 48, 384]))

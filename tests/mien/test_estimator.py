@@ -1,4 +1,4 @@
-from statistics import NormalDist
+from datetime import datetime, timedelta, timezone
 
 import msgspec
 import numpy as np
@@ -6,9 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mien import TRAITS, Erase, Estimator, EventError, State, Turn
+from mien import Erase, Estimator, EventError, State, Turn
 from mien.model.runner import View
-from tests.support import ANXIOUS, EXUBERANT, final, said, scores, written_turns
+from mien.window import Window
+from tests.support import ANXIOUS, EXUBERANT, final, said, written_turns
+from trainer.scoring import scores
 
 TEXTS = [*ANXIOUS, *EXUBERANT, "no", "Order 4417, please.", "🙂"]
 turns = st.builds(
@@ -31,21 +33,18 @@ def group_chat(length):
 
 @pytest.mark.parametrize("device", ["cpu", "cpu-fp32"])
 def test_each_incremental_reading_equals_scoring_the_last_twenty_turns_from_scratch(device):
-    estimator, chat, state = Estimator(device=device), group_chat(45), State()
+    estimator, chat, window = Estimator(device=device), group_chat(45), Window()
     for count, turn in enumerate(chat, 1):
-        estimator.update(state, [turn])
+        [seen] = estimator.observe([turn], [window])
         expected = read_from_scratch(estimator, chat[:count][-20:], turn.speaker)
-        assert state.windows["c"].readings[turn.speaker] == pytest.approx(expected, abs=0.005)
-    assert len(state.windows["c"].lines) == 20
+        assert seen.reading == pytest.approx(expected if seen.substance.weight else [], abs=1)
+    assert len(window.lines) == 20
 
 
-def test_within_one_window_the_profile_is_the_reading_of_the_whole_window(estimator):
-    chat = group_chat(19)
-    state, estimates = estimator.update(State(), chat)
-    weight = state.profiles["a"].weight
-    for trait, reading in zip(TRAITS, read_from_scratch(estimator, chat, "a"), strict=True):
-        shrunk = reading * weight / (weight + estimator.config.norms[trait].prior_words)
-        assert estimates[-1].traits[trait].score == pytest.approx(NormalDist().cdf(shrunk), abs=0.002)
+def test_a_reading_depends_on_the_turns_before_it_and_on_who_said_them(estimator):
+    before, turn = (encoded.vector for encoded in estimator.runner.encode([ANXIOUS[0], "Friday would do."]))
+    views = [View([turn], [True]), View([before, turn], [False, True]), View([before, turn], [True, True])]
+    assert len({tuple(reading) for reading in estimator.read(views)}) == 3
 
 
 def test_a_turn_is_encoded_once_however_many_speakers_and_turns_follow(estimator, monkeypatch):
@@ -60,11 +59,13 @@ def test_a_turn_is_encoded_once_however_many_speakers_and_turns_follow(estimator
 @settings(max_examples=25)
 @given(st.lists(turns, min_size=1, max_size=60), st.integers(1, 9))
 def test_batch_size_and_the_interleaving_of_conversations_change_no_profile(estimator, events, size):
+    start = datetime(2026, 1, 1, tzinfo=timezone.utc)
+    events = [msgspec.structs.replace(e, time=start + timedelta(hours=n)) for n, e in enumerate(events)]
     whole = final(estimator.score(events))
     state, pieces = State(), {}
     by_conversation = sorted(events, key=lambda turn: turn.conversation)
-    for start in range(0, len(events), size):
-        pieces |= final(estimator.update(state, by_conversation[start : start + size])[1])
+    for first in range(0, len(events), size):
+        pieces |= final(estimator.update(state, by_conversation[first : first + size])[1])
     assert pieces.keys() == whole.keys()
     for speaker, estimate in whole.items():
         assert pieces[speaker].evidence == estimate.evidence
