@@ -52,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     score = command("score", "score a file of events, with no broker", *_MODEL)
     score.add_argument("file", metavar="FILE", help=_FILE_HELP)
     score.add_argument("--final", action="store_true", help="write only each speaker's last estimate")
+    score.add_argument("--explain", action="store_true", help="--final, with the turns that moved each trait")
 
     serve = command("serve", "run the worker, and the local broker if no other is set", *_KAFKA, *_MODEL)
     serve.add_argument("--port", type=_port, default=6066, help="for metrics and health (default 6066)")

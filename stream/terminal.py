@@ -1,15 +1,18 @@
 """What commands print: JSON Lines into a pipe, aligned columns on a terminal."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
 from mien.errors import EventError
 from mien.estimates import Estimate
+from mien.explanation import Influence
 from mien.style import StylePolicy
 
 _POLICY = StylePolicy()
+_SHOWN_INFLUENCES = 3
+_SHOWN_CHARACTERS = 70
 
 
 def write_estimates(estimates: Iterable[Estimate]) -> None:
@@ -18,6 +21,20 @@ def write_estimates(estimates: Iterable[Estimate]) -> None:
     else:
         sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(list(estimates)))
     sys.stdout.flush()
+
+
+def write_explanation(estimate: Estimate, influences: Mapping[str, Sequence[Influence]]) -> None:
+    strongest = {trait: found[:_SHOWN_INFLUENCES] for trait, found in influences.items()}
+    if sys.stdout.isatty():
+        print(_for_people(estimate), end="")
+        for trait, found in strongest.items():
+            for place, influence in enumerate(found):
+                text = _printable(influence.text[:_SHOWN_CHARACTERS])
+                cut = "..." if len(influence.text) > _SHOWN_CHARACTERS else ""
+                print(f"  {'' if place else trait:<17} {influence.moved:+.2f}  {text}{cut}")
+    else:
+        explained = msgspec.structs.asdict(estimate) | {"explanation": strongest}
+        sys.stdout.buffer.write(msgspec.json.encode(explained) + b"\n")
 
 
 def write_erasure(speaker: str) -> None:

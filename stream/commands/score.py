@@ -2,6 +2,7 @@
 
 import threading
 from argparse import Namespace
+from collections import defaultdict
 from collections.abc import Iterator
 from queue import Queue
 
@@ -9,8 +10,9 @@ from mien.errors import EventError
 from mien.estimates import Estimate
 from mien.estimator import BATCH_TURNS, Estimator, State, full_batches
 from mien.event_files import Row, open_events, read_events
+from mien.events import Turn
 from mien.settings import Settings
-from stream.terminal import name_bad_row, write_estimates
+from stream.terminal import name_bad_row, write_estimates, write_explanation
 
 
 def run(args: Namespace, settings: Settings) -> int:
@@ -18,6 +20,7 @@ def run(args: Namespace, settings: Settings) -> int:
     estimator, state = Estimator(settings.model, settings.device), State()
     rows = read_events(source)
     final: dict[str, Estimate] = {}
+    said: defaultdict[str, list[Turn]] = defaultdict(list)
     status = 0
     for batch in full_batches(rows) if source.seekable() else _ready_batches(rows):
         events = []
@@ -27,12 +30,19 @@ def run(args: Namespace, settings: Settings) -> int:
                 status = 1
             else:
                 events.append(event)
+                if args.explain and isinstance(event, Turn):
+                    said[event.speaker].append(event)
         _, estimates = estimator.update(state, events)
-        if args.final:
+        if args.final or args.explain:
             final.update((estimate.speaker, estimate) for estimate in estimates)
         else:
             write_estimates(estimates)
-    write_estimates(estimate for speaker, estimate in final.items() if speaker in state.profiles)
+    remaining = [estimate for speaker, estimate in final.items() if speaker in state.profiles]
+    if args.explain:
+        for estimate in remaining:
+            write_explanation(estimate, estimator.explain(state, estimate, said[estimate.speaker]))
+    else:
+        write_estimates(remaining)
     return status
 
 

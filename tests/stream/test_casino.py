@@ -9,8 +9,8 @@ from trainer.corpora import load_corpus
 
 def test_all_of_casino_gives_the_same_profiles_through_kafka_as_through_score(cluster, shared_data, tmp_path):
     sides = load_corpus("casino", shared_data)
-    people = {person: number for number, person in enumerate(dict.fromkeys(side.person for side in sides))}
-    speakers = {(side.chat, side.speaker): people[side.person] for side in sides}
+    people = {person: number for number, person in enumerate(dict.fromkeys(side.group for side in sides))}
+    speakers = {(side.chat, side.speaker): people[side.group] for side in sides}
     chats = {side.chat: side.turns for side in sides}
     assert (len(chats), len(people)) == (1030, 846)
     file = tmp_path / "casino.jsonl"

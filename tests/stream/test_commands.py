@@ -7,10 +7,12 @@ import sys
 
 import pytest
 
+from mien import State
 from mien.settings import LOCAL_BROKER_PORT
 from stream.demo_script import ANSWERS
 from stream.processes import free_port, listening, running, worker_process
-from tests.support import ROOT, mien
+from stream.terminal import write_explanation
+from tests.support import ANXIOUS, ROOT, mien, said
 
 EXAMPLE = ROOT / "examples" / "chat.jsonl"
 
@@ -49,6 +51,25 @@ def test_score_final_keeps_each_speakers_last_and_nobody_erased():
     events = lines(turn("a"), turn("b"), turn("a"), {"type": "erase", "speaker": "b"})
     [estimate] = parsed(mien("score", "--final", "-", input=events).stdout)
     assert (estimate["speaker"], estimate["evidence"]["turns"]) == ("a", 2)
+
+
+def test_score_explain_names_the_turns_that_moved_each_trait():
+    texts = ["I ordered a desk lamp on Monday.", ANXIOUS[1], "It was the green one.", "4417"]
+    events = lines(*(turn("a", text=text, id=number) for number, text in enumerate(texts)), turn("b"))
+    first, second = parsed(mien("score", "--explain", "-", input=events).stdout)
+    assert first["explanation"].keys() == first["traits"].keys()
+    strongest = first["explanation"]["neuroticism"][0]
+    assert (strongest["event"], strongest["text"], strongest["moved"] > 0.1) == ("1", ANXIOUS[1], True)
+    assert [influence["text"] for influence in second["explanation"]["openness"]] == ["Hello there"]
+
+
+def test_on_a_terminal_an_explanation_shows_escape_sequences_as_text(estimator, capsys, monkeypatch):
+    turns = said("a", ["I am so very worried \x1b[2J about this parcel of mine"])
+    state, [estimate] = estimator.update(State(), turns)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    write_explanation(estimate, estimator.explain(state, estimate, turns))
+    shown = capsys.readouterr().out
+    assert (shown.count("worried"), "\x1b" in shown) == (5, False)
 
 
 def test_score_answers_a_pipe_before_it_closes():
