@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.workloads import WORKLOADS, load_turns
 from mien import Estimator
 from mien.settings import Settings
-from trainer.precision import scores
+from trainer.scoring import scores
 
 if __name__ == "__main__":
     data = Settings.load().data
@@ -13,5 +13,5 @@ if __name__ == "__main__":
     print("| corpus | turns | mean gap | largest gap |\n|---|--:|--:|--:|")
     for name in WORKLOADS if data else ["written"]:
         turns = load_turns(name, data)
-        gaps = np.abs(scores(int8, turns) - scores(fp32, turns))
+        gaps = np.abs(scores(int8.score(turns)) - scores(fp32.score(turns)))
         print(f"| {name} | {len(turns):,} | {gaps.mean():.4f} | {gaps.max():.3f} |", flush=True)

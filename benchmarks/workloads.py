@@ -1,29 +1,12 @@
 """Real conversations as a stream. Every turn is a user's, so every turn costs an estimate."""
 
-import re
-from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
 from mien import Turn
-from trainer.corpora import load_corpus, read_csv
-from trainer.sources import corpus_file
+from trainer.corpora import load_corpus
 
-Chat = Sequence[tuple[str, str]]
-
+WORKLOADS = ("friendspersona", "casino", "written")
 _CONCURRENT_CHATS = 20
-
-
-def _labelled(name: str) -> Callable[[str | None], list[Chat]]:
-    return lambda data: list({side.chat: side.turns for side in load_corpus(name, data)}.values())
-
-
-def _friends(data: str | None) -> list[Chat]:
-    rows = read_csv(corpus_file(data, "friendspersona", "friends-personality.csv"))
-    scenes = {row["scene_id"]: row["text"] for row in rows}
-    return [re.findall(r"<b>([^<]+)</b>: *([^<\s][^<]*)", scene) for scene in scenes.values()]
-
-
-WORKLOADS = {"friendspersona": _friends, "casino": _labelled("casino"), "written": _labelled("written")}
 
 
 def load_turns(name: str, data: str | None) -> list[Turn]:
@@ -33,7 +16,7 @@ def load_turns(name: str, data: str | None) -> list[Turn]:
             Turn(f"{name}-{n}", f"{name}-{n}-{speaker}", text, id=str(i))
             for i, (speaker, text) in enumerate(chat)
         ]
-        for n, chat in enumerate(WORKLOADS[name](data))
+        for n, chat in enumerate({side.chat: side.turns for side in load_corpus(name, data)}.values())
     ]
     return [
         turn

@@ -16,6 +16,7 @@ from mien import Turn
 from mien.topics import Topics
 from stream.processes import free_port, worker_process
 from trainer.corpora import load_corpus
+from trainer.scoring import scores
 
 ROOT = Path(__file__).parent.parent
 SHARED_DATA = ROOT.parent / "shared" / "data"
@@ -38,15 +39,12 @@ def said(speaker, texts, conversation=None):
 
 def written_turns(chats, start=0):
     """Turns from the packaged chats. Speakers recur across conversations."""
+    dialogs = [example for example in load_corpus("written", None) if len(example.turns) > 1]
     return [
         Turn(example.chat, f"u-{number % 97}" if role == "user" else "bot", text, role=role)
-        for number, example in enumerate(load_corpus("written", None)[start : start + chats], start)
+        for number, example in enumerate(dialogs[start : start + chats], start)
         for role, text in example.turns
     ]
-
-
-def scores(estimates):
-    return np.array([[trait.score for trait in estimate.traits.values()] for estimate in estimates])
 
 
 def final(estimates):

@@ -1,21 +1,23 @@
 """Targets for the VAD head: valence, arousal and dominance from 0 to 1, NaN where unknown."""
 
+from collections.abc import Sequence
 from math import nan
 from statistics import fmean
 from string import punctuation
 
-from trainer.corpora import read_csv
+from trainer.examples import from_rating
 from trainer.sources import corpus_file
+from trainer.tables import read_table
 
-Vad = tuple[float, float, float]
+Vad = Sequence[float]
 
 
 def load_emobank(data: str | None, split: str) -> list[tuple[str, Vad]]:
     """Sentences that people rated from 1 to 5."""
     return [
-        (row["text"], ((float(row["V"]) - 1) / 4, (float(row["A"]) - 1) / 4, (float(row["D"]) - 1) / 4))
-        for row in read_csv(corpus_file(data, "emobank", "emobank.csv"))
-        if row["split"] == split
+        (row["text"], [from_rating(row.number(column), 5) for column in "vad"])
+        for row in read_table(corpus_file(data, "emobank", "emobank.csv"), "split", "text", *"vad")
+        if row["split"].lower() == split
     ]
 
 

@@ -19,21 +19,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("trainer").setLevel(logging.INFO)
     try:
-        _fit(args)
+        args.run(args)
     except (MienError, OSError) as error:
         print(f"trainer: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("trainer: stopped. The same command resumes from the last checkpoint.", file=sys.stderr)
+        resume = " The same command resumes from the last checkpoint." * (args.run is _fit)
+        print(f"trainer: stopped.{resume}", file=sys.stderr)
         return 130
     return 0
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="trainer", description="Train Mien's models.")
-    fit = parser.add_subparsers(required=True, metavar="COMMAND").add_parser(
-        "fit", help="train a model bundle"
-    )
+    parser = argparse.ArgumentParser(prog="trainer", description="Train and evaluate Mien's models.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    fit = commands.add_parser("fit", help="train a model bundle")
+    fit.set_defaults(run=_fit)
     fit.add_argument(
         "--out", type=Path, required=True, help="the bundle's folder, which also names the model"
     )
@@ -48,6 +50,16 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--seed", type=int, default=0)
     fit.add_argument("--json", action="store_true", help="print the held-out correlations as JSON")
     Settings.add_flags(fit, "data")
+
+    evaluate = commands.add_parser("evaluate", help="measure a bundle beside the baselines")
+    evaluate.set_defaults(run=_evaluate)
+    evaluate.add_argument(
+        "--corpus",
+        action="append",
+        help="the name of a corpus or a check, or a file of rated chats; repeat for several (default: all)",
+    )
+    evaluate.add_argument("--json", action="store_true", help="print the tables as JSON")
+    Settings.add_flags(evaluate, "model", "device", "data")
     return parser
 
 
@@ -55,21 +67,39 @@ def _fit(args: argparse.Namespace) -> None:
     if args.steps is not None and args.steps < 1:
         raise MienError("--steps must be at least 1.")
     with needs_extra("train"):
-        import onnxscript  # noqa: F401 (torch needs it only to export, after all the training)
+        # These two are needed only after all the training.
+        import onnxscript  # noqa: F401
+        import sklearn  # noqa: F401
 
-        from trainer.corpora import CORPORA
+        from trainer.corpora import SHIPPABLE
         from trainer.fit import fit
 
     recipe = RECIPES[args.model]
     recipe = dataclasses.replace(
         recipe, encoder=args.encoder or recipe.encoder, steps=args.steps or recipe.steps
     )
-    report = fit(
-        recipe, args.corpus or list(CORPORA), Settings.load(data=args.data).data, args.out, args.seed
+    corpora, settings = (
+        args.corpus or list(SHIPPABLE),
+        Settings.load(model=args.out.resolve(), data=args.data),
     )
-    if args.json:
-        print(msgspec.json.encode(report).decode())
+    fit(recipe, corpora, settings.data, args.out, args.seed)
+    print(f"Wrote {args.out}.", file=sys.stderr)
+    _report([*corpora, "emobank"], settings, as_json=args.json)
+
+
+def _evaluate(args: argparse.Namespace) -> None:
+    _report(args.corpus or [], Settings.load(**vars(args)), as_json=args.json)
+
+
+def _report(names: Sequence[str], settings: Settings, *, as_json: bool) -> None:
+    with needs_extra("train"):
+        from mien.estimator import Estimator
+        from trainer.evaluation import evaluate
+
+    tables = evaluate(Estimator(settings.model, settings.device), names, settings.data)
+    if as_json:
+        print(msgspec.json.encode(dict(tables)).decode())
         return
-    print(f"Wrote {args.out}. Pearson's r on held-out labels:")
-    for corpus, figures in report.items():
-        print(f"  {corpus}: " + ", ".join(f"{name} {value}" for name, value in figures.items()))
+    print("In brackets: 95% bootstrap intervals.")
+    for _, table in tables:
+        print(f"\n{table.markdown()}", flush=True)

@@ -3,34 +3,36 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 
-from mien import Estimator, MienError
+from mien import TRAITS, MienError
 from mien.model.bundle import CONFIG_FILE
+from mien.model.config import Norm
 from mien.model.export import save_bundle
+from mien.substance import measure
 from trainer.affect import Lexicon, load_emobank
 from trainer.corpora import load_corpus
-from trainer.evaluation import affect_agreement, trait_agreement
-from trainer.norms import measure_norms, reference_halves
+from trainer.examples import in_split
+from trainer.norms import calibrate, reference_halves
 from trainer.precision import choose_int8_layers, round_weights
 from trainer.pretrained import build_model
 from trainer.recipes import Recipe
 from trainer.training import Training
 
 
-def fit(
-    recipe: Recipe, corpus_names: Sequence[str], data: str | None, out: Path, seed: int
-) -> dict[str, dict[str, float]]:
-    """Train, write the bundle to `out`, and return its correlations with held-out labels by corpus."""
+def fit(recipe: Recipe, corpus_names: Sequence[str], data: str | None, out: Path, seed: int) -> None:
     if (out / CONFIG_FILE).exists():
         raise MienError(f"{out} already holds a bundle. Choose another --out, or remove it.")
     corpora = {name: load_corpus(name, data) for name in corpus_names}
-    training = {name: [e for e in examples if not e.held_out] for name, examples in corpora.items()}
-    held_out = {name: [e for e in examples if e.held_out] for name, examples in corpora.items()}
+    training = {
+        name: [e for e in in_split(examples, "train") if any(measure(text).weight for text in e.said)]
+        for name, examples in corpora.items()
+    }
     if empty := [name for name, examples in training.items() if not examples]:
-        raise MienError(f"{', '.join(empty)} has no rated speakers to train on.")
-    reference = reference_halves(list(held_out.values()), recipe.architecture.window)
+        raise MienError(f"{', '.join(empty)} has no rated speakers of English to train on.")
+    reference = reference_halves([example for examples in corpora.values() for example in examples])
     sentences, lexicon = load_emobank(data, "train"), Lexicon(data)
 
     torch.manual_seed(seed)
@@ -44,12 +46,13 @@ def fit(
     Training(model, tokenizer, recipe, training, sentences, lexicon, seed).run(checkpoint)
 
     round_weights(model)
-    norms = measure_norms(model, tokenizer, reference)
     sources = [Path(name).name for name in (*corpus_names, "emobank", "vader")]
-    save_bundle(out, model, tokenizer, name=out.resolve().name, norms=norms, corpora=sources)
-    choose_int8_layers(out, list(held_out.values()))
+    # Finished aside, so that a run stopped before its norms are measured leaves nothing that opens.
+    with TemporaryDirectory(dir=out) as aside:
+        draft, norms = Path(aside), dict.fromkeys(TRAITS, Norm())
+        save_bundle(draft, model, tokenizer, name=out.resolve().name, norms=norms, corpora=sources)
+        calibrate(draft, reference)
+        choose_int8_layers(draft, reference)
+        for file in sorted(draft.iterdir(), key=lambda file: file.name == CONFIG_FILE):
+            file.replace(out / file.name)
     checkpoint.unlink(missing_ok=True)
-
-    estimator = Estimator(out)
-    report = {name: trait_agreement(estimator, found) for name, found in held_out.items() if len(found) > 1}
-    return {**report, "emobank": affect_agreement(estimator, load_emobank(data, "test"))}

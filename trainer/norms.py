@@ -1,66 +1,77 @@
-"""Measure how a model's logits spread among reference speakers, which turns them into percentiles."""
+"""Measure how a model reads reference speakers, which sets its percentiles and intervals."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from datetime import datetime, timezone
+from pathlib import Path
 
+import msgspec
 import numpy as np
-import torch
-from tokenizers import Tokenizer
 
-from mien.errors import MienError
-from mien.estimates import TRAITS
+from mien import Estimator, MienError, State
+from mien.estimator import full_batches
+from mien.model.bundle import Array
 from mien.model.config import Norm
-from mien.model.hade import Hade
-from mien.profile import turn_weight
-from trainer.corpora import Example
-from trainer.forward import TextWindow, distinct_texts, encode_texts, read_windows
+from mien.model.export import save_config
+from mien.profile import COVERAGE, posterior
+from trainer.examples import Example, in_split
+from trainer.scoring import as_turns, halves
 
 FEWEST_SPEAKERS = 10
-#: From each corpus, so that a large one does not become the whole reference.
-MOST_SPEAKERS = 150
-
-Halves = tuple[TextWindow, TextWindow]
+_INTERVAL_WEIGHTS = np.geomspace(0.05, 500, 1000).tolist()
 
 
-def reference_halves(corpora: Sequence[Sequence[Example]], size: int) -> list[Halves]:
-    """Each reference speaker's chat twice: with their odd turns, and with their even turns."""
-    halves = []
-    for examples in corpora:
-        split = [(_half(example, 0, size), _half(example, 1, size)) for example in examples]
-        usable = [pair for pair in split if all(map(_weight, pair))]
-        halves += usable[:: len(usable) // MOST_SPEAKERS + 1]
-    if len(halves) < FEWEST_SPEAKERS:
+def reference_halves(examples: Sequence[Example]) -> list[Example]:
+    once_each = {(example.chat, example.speaker): example for example in in_split(examples, "reference")}
+    found = halves(once_each.values())
+    if len(found) < 2 * FEWEST_SPEAKERS:
         raise MienError(
-            f"Only {len(halves)} held-out speakers have two turns or more, and percentiles need "
-            f"{FEWEST_SPEAKERS}. Train on 100 rated speakers or more."
+            f"Only {len(found) // 2} reference speakers have two different turns in English, and percentiles "
+            f"need {FEWEST_SPEAKERS}. Train on 200 rated speakers or more."
         )
-    return halves
+    return found
 
 
-@torch.inference_mode()
-def measure_norms(model: Hade, tokenizer: Tokenizer, halves: Sequence[Halves]) -> dict[str, Norm]:
-    """What the halves share is the speaker; what they do not is noise, which shrinks with more words."""
-    windows = [half for pair in halves for half in pair]
-    texts = distinct_texts(windows)
-    logits = (
-        read_windows(model, windows, texts, encode_texts(model, tokenizer, texts)[0]).double().cpu().numpy()
-    )
-    odd, even = logits[0::2], logits[1::2]
-    inverse_weights = np.array([[1 / _weight(first) + 1 / _weight(second)] for first, second in halves])
+def calibrate(folder: Path, reference: Sequence[Example]) -> None:
+    """Rewrite the bundle's norms, given each reference speaker as two halves."""
+    # People who talk to a bot are briefer than those who talk to each other, so each kind counts for half.
+    with_bot = np.array([half.corpus == "written" for half in reference[::2]], int)
+    shares = 1 / np.bincount(with_bot)[with_bot]
+    # Twice, as the limit on one turn's pull is in the units that the first pass finds.
+    for _ in range(2):
+        estimator = Estimator(folder, "cpu")
+        weights, means = _read(estimator, reference)
+        norms = {
+            trait: _norm(weights, column * old.spread + old.centre, shares)
+            for (trait, old), column in zip(estimator.config.norms.items(), means.T, strict=True)
+        }
+        save_config(folder, msgspec.structs.replace(estimator.config, norms=norms))
 
-    centre = logits.mean(axis=0)
-    noise_per_word = ((odd - even) ** 2 / inverse_weights).mean(axis=0)
+
+def _read(estimator: Estimator, speakers: Sequence[Example]) -> tuple[Array, Array]:
+    """Each speaker's total weight, and their mean reading before any shrinking."""
+    state = State()
+    for batch in full_batches(as_turns(speakers)):
+        estimator.update(state, batch)
+    weighed = [profile.weighed(datetime.now(timezone.utc)) for profile in state.profiles.values()]
+    totals = np.array([weights.sum() for weights, _ in weighed])
+    return totals, np.array([weights @ traits for weights, traits in weighed]) / totals[:, None]
+
+
+def _norm(weights: Array, logits: Array, shares: Array) -> Norm:
+    """What a speaker's halves share is the speaker. What they do not is noise, which weight averages away."""
+    centre = float(np.average(logits, weights=shares.repeat(2)))
+    odd, even = logits[0::2] - centre, logits[1::2] - centre
+    noise = np.average((odd - even) ** 2 / (1 / weights[0::2] + 1 / weights[1::2]), weights=shares)
     # The floor is for a model that finds no trait: its scores then stay near 0.5.
-    shared = np.maximum(((odd - centre) * (even - centre)).mean(axis=0), 0.01 * logits.var(axis=0))
-    rows = np.transpose([centre, np.sqrt(shared), noise_per_word / shared]).tolist()
-    return {trait: Norm(*row) for trait, row in zip(TRAITS, rows, strict=True)}
+    shared = max(np.average(odd * even, weights=shares), 0.01 * logits.var(), 1e-6)
+    spread, prior_weight = float(np.sqrt(shared)), float(noise / shared)
+    evidence = list(zip((logits - centre) / spread * weights, weights, strict=True))
 
+    def covers_enough(interval_weight: float) -> bool:
+        traits = [posterior(*half, Norm(centre, spread, prior_weight, interval_weight)) for half in evidence]
+        covered = [one.low <= traits[index ^ 1].score <= one.high for index, one in enumerate(traits)]
+        return sum(covered) >= COVERAGE * len(covered)
 
-def _half(example: Example, parity: int, size: int) -> TextWindow:
-    own = [index for index, (speaker, _) in enumerate(example.turns) if speaker == example.speaker]
-    left_out = set(own[1 - parity :: 2])
-    turns = [turn for index, turn in enumerate(example.turns) if index not in left_out][:size]
-    return TextWindow([text for _, text in turns], [speaker == example.speaker for speaker, _ in turns])
-
-
-def _weight(window: TextWindow) -> int:
-    return sum(turn_weight(text) for text, own in zip(*window, strict=True) if own)
+    narrowest = bisect_left(_INTERVAL_WEIGHTS, True, hi=len(_INTERVAL_WEIGHTS) - 1, key=covers_enough)
+    return Norm(centre, spread, prior_weight, _INTERVAL_WEIGHTS[narrowest])

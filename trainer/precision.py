@@ -8,21 +8,20 @@ import msgspec
 import numpy as np
 import torch
 
-from mien import Estimator, Turn
-from mien.model.bundle import Array
+from mien import Estimator
 from mien.model.config import LINEAR_LAYERS
 from mien.model.export import save_config
 from mien.model.hade import Hade
 from mien.model.quantize import round_for_int8
-from trainer.corpora import Example
-from trainer.evaluation import as_turns
+from trainer.examples import Example
+from trainer.scoring import as_turns, scores
 
 log = logging.getLogger(__name__)
 
 # Mien promises 0.05, and 0.01 on average. The margin is for all the turns outside this sample.
 _LARGEST_GAP = 0.025
 _MEAN_GAP = 0.005
-_SPEAKERS_PER_CORPUS = 25
+_SPEAKERS = 150
 
 
 def round_weights(model: Hade) -> None:
@@ -33,19 +32,15 @@ def round_weights(model: Hade) -> None:
             weights.copy_(torch.from_numpy(round_for_int8(weights.cpu().numpy())))
 
 
-def choose_int8_layers(folder: Path, corpora: Sequence[Sequence[Example]]) -> None:
+def choose_int8_layers(folder: Path, speakers: Sequence[Example]) -> None:
     """Return one kind of layer after another to fp32, until the scores are close to PyTorch's."""
-    turns = list(as_turns([example for examples in corpora for example in examples[:_SPEAKERS_PER_CORPUS]]))
+    turns = list(as_turns(speakers[:: len(speakers) // _SPEAKERS + 1]))
     reference = Estimator(folder, "cpu-fp32")
-    exact = scores(reference, turns)
+    exact = scores(reference.score(turns))
     for spared in range(len(LINEAR_LAYERS) + 1):
         layers = LINEAR_LAYERS[spared:]
         save_config(folder, msgspec.structs.replace(reference.config, int8_layers=layers))
-        gaps = np.abs(scores(Estimator(folder, "cpu"), turns) - exact)
+        gaps = np.abs(scores(Estimator(folder, "cpu").score(turns)) - exact)
         log.info("With %s in int8, scores move by %.4f, at most %.3f", list(layers), gaps.mean(), gaps.max())
         if gaps.max() <= _LARGEST_GAP and gaps.mean() <= _MEAN_GAP:
             return
-
-
-def scores(estimator: Estimator, turns: Sequence[Turn]) -> Array:
-    return np.array([[trait.score for trait in found.traits.values()] for found in estimator.score(turns)])

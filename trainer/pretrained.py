@@ -9,8 +9,10 @@ from tokenizers import Tokenizer
 
 from mien.errors import MienError
 from mien.model.config import EncoderConfig
+from mien.model.cues import spell_emoji
 from mien.model.hade import Hade
 from trainer.recipes import Recipe
+from trainer.sources import MissingSourceError
 
 _WORDS = "embeddings.word_embeddings.weight"
 
@@ -23,7 +25,7 @@ def build_model(recipe: Recipe, texts: Sequence[str] = ()) -> tuple[Hade, Tokeni
         source = transformers.AutoModel.from_pretrained(recipe.encoder)
         tokenizer = transformers.AutoTokenizer.from_pretrained(recipe.encoder).backend_tokenizer
     except (OSError, ValueError) as error:
-        raise MienError(f"Cannot load the encoder {recipe.encoder}: {error}") from error
+        raise MissingSourceError(f"Cannot load the encoder {recipe.encoder}: {error}") from error
     if source.config.model_type != "bert" or tokenizer.token_to_id("[CLS]") is None:
         raise MienError(f"{recipe.encoder} is not a BERT with BERT's tokenizer, as MiniLM and E5 are.")
     tokenizer.no_padding()
@@ -49,7 +51,9 @@ def _cut_vocabulary(tokenizer: Tokenizer, size: int, texts: Sequence[str]) -> tu
     spec = json.loads(tokenizer.to_str())
     ids: dict[str, int] = spec["model"]["vocab"]
     special = {token["content"] for token in spec["added_tokens"]}
-    used = {token for encoding in tokenizer.encode_batch(list(texts)) for token in encoding.tokens}
+    used = {
+        token for encoding in tokenizer.encode_batch([*map(spell_emoji, texts)]) for token in encoding.tokens
+    }
 
     def priority(token: str) -> tuple[bool, bool, bool, int]:
         # Single characters let a dropped word be spelled out. BERT's ids rise with rarity.

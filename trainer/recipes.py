@@ -19,7 +19,7 @@ class Recipe:
     steps: int = 1000
     #: The share of steps in stage one, which adds the VAD loss to the trait loss.
     first_stage: float = 0.8
-    windows_per_step: int = 16
+    speakers_per_step: int = 16
     sentences_per_step: int = 16
     encoder_rate: float = 2e-5
     head_rate: float = 1e-4
@@ -28,12 +28,14 @@ class Recipe:
 RECIPES = {
     "chat": Recipe(
         encoder="sentence-transformers/all-MiniLM-L6-v2",
-        architecture=Architecture(pooling="mean", flow_width=128),
+        architecture=Architecture(pooling="mean", cues=True, readout="turn", flow_width=128),
         layers=4,
         vocabulary=18_000,
         trained_layers=4,
-        steps=1200,
-        windows_per_step=20,
+        steps=1400,
+        first_stage=0.95,
+        speakers_per_step=36,
+        sentences_per_step=12,
         encoder_rate=1.5e-4,
         head_rate=1e-3,
     ),

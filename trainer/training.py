@@ -13,10 +13,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from mien.model.hade import Hade
 from trainer.affect import Lexicon, Vad
-from trainer.corpora import Example
-from trainer.forward import distinct_texts, encode_texts, read_windows
+from trainer.examples import Example
+from trainer.forward import add_up, distinct_texts, encode_texts, read_windows
 from trainer.recipes import Recipe
-from trainer.sampling import draw_examples, draw_windows
+from trainer.sampling import draw_examples, draw_samples
 
 log = logging.getLogger(__name__)
 
@@ -65,13 +65,14 @@ class Training:
         # Seeded by step, so that a resumed run equals an unbroken one.
         random = Random(f"{self.seed} {step}")
         torch.manual_seed(random.getrandbits(32))
-        examples = draw_examples(self.corpora, self.recipe.windows_per_step, random)
-        windows = draw_windows(examples, self.recipe.architecture.window, random)
+        examples = draw_examples(self.corpora, self.recipe.speakers_per_step, random)
+        samples = draw_samples(examples, self.recipe.architecture, random)
+        windows = [window for sample in samples for window in sample.windows]
         turns = distinct_texts(windows)
         rated = random.choices(self.sentences, k=self.recipe.sentences_per_step) if with_vad else []
 
         vectors, affect = encode_texts(self.model, self.tokenizer, turns + [text for text, _ in rated])
-        logits = read_windows(self.model, windows, turns, vectors)
+        logits = add_up(read_windows(self.model, windows, turns, vectors), [s.shares for s in samples])
         loss = binary_cross_entropy_with_logits(logits, logits.new_tensor([e.traits for e in examples]))
         if with_vad:
             # The lexicon misses negation and knows only valence, so people's ratings weigh more.

@@ -34,14 +34,14 @@ def with_gradients(run, *, with_vad):
 def test_fit_learns_from_a_users_own_chats_and_writes_a_bundle_that_serves(
     tiny_encoder, tiny_data, tmp_path, capsys, model
 ):
-    manners = {9: "party wow amazing", 1: "quiet alone fine"}
+    manners = {9: "what an amazing party", 1: "quiet and alone"}
     chats = [
         {
             "id": number,
             "turns": [["u", manners[rating]], ["bot", f"Order {number}"], ["u", f"{manners[rating]} today"]],
             "traits": {"u": dict.fromkeys(TRAITS, 5) | {"extraversion": rating}},
         }
-        for number, rating in enumerate([1, 9] * 80)
+        for number, rating in enumerate([1, 9] * 100)
     ]
     corpus, out = tmp_path / "own.jsonl", tmp_path / "own-1"
     corpus.write_text("\n".join(map(json.dumps, chats)))
@@ -55,7 +55,7 @@ def test_fit_learns_from_a_users_own_chats_and_writes_a_bundle_that_serves(
     }
     assert main(["fit", "--json", *(f"--{name}={value}" for name, value in flags.items())]) == 0
 
-    assert json.loads(capsys.readouterr().out)[str(corpus)]["extraversion"] > 0.9
+    assert json.loads(capsys.readouterr().out)[str(corpus)]["rows"]["own-1"]["extraversion"]["value"] > 0.9
     assert {path.suffix for path in out.iterdir()} == {".json", ".safetensors"}
     found = final(Estimator(out).score(said("loud", [manners[9]] * 3) + said("shy", [manners[1]] * 3)))
     assert found["loud"].model == "own-1"

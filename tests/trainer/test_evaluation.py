@@ -1,0 +1,92 @@
+"""`trainer evaluate`, and through it the bundled model's targets."""
+
+import json
+
+import numpy as np
+import pytest
+
+from mien import TRAITS
+from trainer.cli import main
+from trainer.evaluation import MEASURES, agreement, evaluate
+from trainer.evaluation.tables import correlations, means
+from trainer.examples import USER, Example
+from trainer.scoring import halves
+
+
+@pytest.mark.parametrize("name", ["contrasts", "invariance"])
+def test_the_bundled_model_meets_its_targets_on_the_written_checks(estimator, name):
+    table = MEASURES[name](estimator, None)
+    assert table.met, table.markdown()
+
+
+def test_clear_personas_get_the_fitting_style_within_four_turns(estimator):
+    table = MEASURES["personas"](estimator, None)
+    assert all(row["fitting"].value >= 0.8 for row in table.rows.values()), table.markdown()
+
+
+@pytest.mark.parametrize(
+    "name", ["personage", "first-impressions-v2", "persuasion-for-good", "sgd", "taskmaster-4", "coverage"]
+)
+def test_the_bundled_model_meets_its_targets_on_the_corpora(estimator, shared_data, monkeypatch, name):
+    monkeypatch.setattr(agreement, "baseline_scores", lambda *_, **__: {})  # slow, and no part of a target
+    table = MEASURES[name](estimator, shared_data)
+    assert table.met, table.markdown()
+
+
+def test_the_five_scores_are_not_one_sentiment_score(estimator, shared_data):
+    rows = MEASURES["intercorrelations"](estimator, shared_data).rows
+    matrix = np.array([[figure.value for figure in rows[trait].values()] for trait in TRAITS])
+    assert np.linalg.eigvalsh(matrix)[-1] / len(TRAITS) < 0.7
+    assert all(abs(figure.value) < 0.5 for figure in rows["VADER valence"].values())
+
+
+def test_a_file_of_rated_chats_is_scored_beside_the_baselines(tmp_path, tiny_data, written, capsys):
+    chats = [
+        {
+            "id": e.chat,
+            "turns": e.turns,
+            "traits": {USER: dict(zip(TRAITS, 1 + 8 * np.array(e.traits), strict=True))},
+        }
+        for e in written[:40]
+    ]
+    (path := tmp_path / "own.jsonl").write_text("\n".join(map(json.dumps, chats)))
+    assert main(["evaluate", "--json", "--corpus", str(path), "--data", tiny_data]) == 0
+    table = json.loads(capsys.readouterr().out)[str(path)]
+    assert "40 speakers" in table["title"]
+    ours, *baselines = (row["mean"] for row in table["rows"].values())
+    assert len(baselines) == 2
+    assert all(baseline["value"] < ours["low"] < ours["value"] < ours["high"] for baseline in baselines)
+
+
+def test_a_missing_corpus_is_skipped_unless_it_was_asked_for(estimator, caplog, capsys):
+    assert next(evaluate(estimator, [], None))[0] == "written"
+    assert "Skipping personage" in caplog.text
+    assert main(["evaluate", "--corpus", "personage", "--data", "corpora"]) == 1
+    assert "at corpora/personage/randomParams.tab" in capsys.readouterr().err
+
+
+def test_an_unknown_name_is_refused_with_the_known_ones(capsys):
+    assert main(["evaluate", "--corpus", "persona"]) == 1
+    assert "personas" in capsys.readouterr().err
+
+
+def test_the_bootstrap_matches_the_standard_error_and_counts_a_group_once():
+    values = np.random.default_rng(0).normal(size=(400, 1))
+    alone = means(["x"], values)["x"]
+    assert alone.high - alone.low == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.1)
+    grouped = means(["x"], values.repeat(9, axis=0), [index // 9 for index in range(3600)])["x"]
+    assert grouped.high - grouped.low == pytest.approx(alone.high - alone.low, rel=0.01)
+
+
+def test_correlations_are_pearsons():
+    left, right = np.random.default_rng(0).normal(size=(2, 30, 2))
+    assert correlations(left, right)[1] == pytest.approx(np.corrcoef(left[:, 1], right[:, 1])[0, 1])
+
+
+def test_a_speakers_halves_share_none_of_their_turns():
+    texts = [f"I would like the {colour} one" for colour in ("red", "green", "blue", "black")]
+    speaker = Example(
+        "", "", USER, "", [turn for text in texts for turn in (("bot", "Which?"), (USER, text))]
+    )
+    assert [half.said for half in halves([speaker])] == [texts[::2], texts[1::2]]
+    assert [half.said for half in halves([speaker], alternate=False)] == [texts[:2], texts[2:]]

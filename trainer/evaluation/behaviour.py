@@ -1,0 +1,71 @@
+"""Whether clear cases are put in the right order and get the right style, and plain ones get none."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from mien import TRAITS, Estimator, StylePolicy
+from mien.model.bundle import Array
+from trainer.corpora.tasks import task_users
+from trainer.evaluation.baselines import baseline_scores
+from trainer.evaluation.checks import Contrast, Persona, load_checks, with_bot
+from trainer.evaluation.tables import Row, Table, means
+from trainer.examples import Example
+from trainer.scoring import final_scores, histories
+
+FITTING_STYLES = {"anxious": "reassuring", "exuberant": "warm", "curt": "direct", "meticulous": "detailed"}
+
+
+def contrasts(estimator: Estimator, data: str | None) -> Table:
+    pairs = load_checks(Contrast)
+    sides = [with_bot(side, pair.bot) for pair in pairs for side in (pair.high, pair.low)]
+    traits = np.array([TRAITS.index(pair.trait) for pair in pairs])
+
+    def row(scores: Array) -> Row:
+        right = (scores[0::2] > scores[1::2])[np.arange(len(pairs)), traits, None]
+        by_trait = {name: means([name], right[traits == column])[name] for column, name in enumerate(TRAITS)}
+        return by_trait | means(["all"], right)
+
+    ours = row(final_scores(estimator, sides))
+    baselines = {name: row(scores) for name, scores in baseline_scores(sides, data, fitted=False).items()}
+    return Table(
+        f"contrasts: the share of {len(pairs)} pairs from unseen domains that are put in the right order",
+        {estimator.config.name: ours} | baselines,
+        target="0.95 of all, and 0.85 for each trait",
+        met=ours["all"].value >= 0.95 and all(share.value >= 0.85 for share in ours.values()),
+    )
+
+
+def personas(estimator: Estimator, data: str | None) -> Table:
+    users = load_checks(Persona)
+    styles = _last_styles(estimator, [with_bot(user.user, user.bot) for user in users])
+    rows = {}
+    for persona, fitting in FITTING_STYLES.items():
+        given = [style for user, style in zip(users, styles, strict=True) if user.persona == persona]
+        outcomes = np.array(
+            [[style == fitting, style is None, style not in (fitting, None)] for style in given]
+        )
+        rows[f"{len(given)} {persona} users"] = means(["fitting", "default", "another"], outcomes)
+    return Table("personas: the share with each style after four turns", rows)
+
+
+def plain_requests(corpus: str, estimator: Estimator, data: str | None) -> Table:
+    users = task_users(corpus, data)
+    ready = [history[-1].ready for history in histories(estimator, users)]
+    default = [style is None for style in _last_styles(estimator, users)]
+    row = means(["default style", "ready"], np.transpose([default, ready]))
+    return Table(
+        f"{corpus}: the share of {len(users)} users with plain requests who end so",
+        {estimator.config.name: row},
+        target="0.8 with the default style",
+        met=row["default style"].value >= 0.8,
+    )
+
+
+def _last_styles(estimator: Estimator, examples: Sequence[Example]) -> list[str | None]:
+    policy, start = StylePolicy(), None
+    return [
+        reduce(lambda style, estimate: policy.choose(estimate, style), history, start)
+        for history in histories(estimator, examples)
+    ]

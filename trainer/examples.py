@@ -1,0 +1,45 @@
+"""A labelled speaker, the unit of training and evaluation."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+#: (speaker, text)
+Chat = Sequence[tuple[str, str]]
+#: Reference speakers set the percentiles and intervals. Test speakers set nothing.
+Split = Literal["train", "reference", "test"]
+
+#: The analysed speaker's name in a chat with a bot, or alone.
+USER = "user"
+
+
+@dataclass(frozen=True)
+class Example:
+    """One speaker in one chat."""
+
+    corpus: str
+    chat: str
+    speaker: str
+    #: The person, or a written chat's domain. A group lies within one split.
+    group: str
+    turns: Chat
+    #: From 0 to 1, in the order of `TRAITS`. Empty for an unlabelled speaker.
+    traits: Sequence[float] = ()
+
+    @property
+    def split(self) -> Split:
+        place = zlib.crc32(self.group.encode()) % 100
+        return "test" if place < 15 else "reference" if place < 25 else "train"
+
+    @property
+    def said(self) -> list[str]:
+        return [text for speaker, text in self.turns if speaker == self.speaker]
+
+
+def in_split(examples: Iterable[Example], split: Split) -> list[Example]:
+    return [example for example in examples if example.split == split]
+
+
+def from_rating(rating: float, highest: int = 9) -> float:
+    return (rating - 1) / (highest - 1)
