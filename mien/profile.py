@@ -26,8 +26,8 @@ HALF_LIFE_DAYS = 60
 LONGEST_PULL = 2.0
 
 READY_TURNS = 3
-#: Three turns of three words reach it, as do four of two.
-READY_WEIGHT = 3.4
+#: Five words in those turns reach it. A curt user may never give more, and the interval stays wide.
+READY_WEIGHT = 2.2
 #: A few turns of any language pass for English, and a long history would collect enough of them.
 READY_ENGLISH_SHARE = 0.5
 

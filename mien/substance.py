@@ -16,7 +16,7 @@ _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?")
 _CODE = re.compile(r"[\d_/\\@=#{}<>]|\w[.:]\w")
 _PAYLOAD_OPENINGS = ("/", "{", '["', "[{")
 #: Words that only acknowledge, greet, or hand over a number or a link.
-_ROUTINE_WORDS = """yes yeah yep yup ya y no nope nah n ok okay k sure right correct confirm confirmed
+_ROUTINE_WORDS = """yes yeah yep yup ya y no nope nah n ok okay k alright sure right correct confirm confirmed
 hi hello hey bye goodbye thanks thank thx you please pls
 my the a it its it's is that that's this here here's order number id ref reference code tracking link"""
 _ROUTINE = frozenset(_ROUTINE_WORDS.split())

@@ -11,7 +11,7 @@ from trainer.forward import TextWindow
 from trainer.rewording import as_recognised, swap_gender
 
 # Self-reports say little about how someone comes across, so they are drawn least. Other corpora weigh 1.
-_WEIGHTS = {"impressions": 0.28, "sentences": 0.12, "ipip": 0.2, "persuasion-for-good": 0.06, "casino": 0.02}
+_WEIGHTS = {"impressions": 0.28, "sentences": 0.12, "ipip": 0.05, "persuasion-for-good": 0.06, "casino": 0.02}
 _MOST_READ_TURNS = 5
 _REMIXED_SHARE = 0.7
 _SWAPPED_SHARE = 0.5
@@ -43,8 +43,7 @@ def draw_examples(corpora: Mapping[str, Sequence[Example]], count: int, random: 
 def draw_samples(examples: Sequence[Example], architecture: Architecture, random: Random) -> list[Sample]:
     """One for each example. Remixed ones borrow the others' replies, which then cost no encoding."""
     excerpts = [_excerpt(example, random) for example in examples]
-    # An answer to a questionnaire item cannot be parted from its question.
-    remixed = [example.corpus != "ipip" and random.random() < _REMIXED_SHARE for example in examples]
+    remixed = [random.random() < _REMIXED_SHARE for _ in examples]
     intact = [lines for lines, remix in zip(excerpts, remixed, strict=True) if not remix]
     replies = [line for lines in intact for line in lines if not line.own]
     return [

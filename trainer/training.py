@@ -15,6 +15,7 @@ from mien.model.hade import Hade
 from trainer.affect import Lexicon, Vad
 from trainer.examples import Example
 from trainer.forward import add_up, distinct_texts, encode_texts, read_windows
+from trainer.leanings import MODEL_LABELLED, leanings
 from trainer.recipes import Recipe
 from trainer.sampling import draw_examples, draw_samples
 
@@ -72,7 +73,10 @@ class Training:
         rated = random.choices(self.sentences, k=self.recipe.sentences_per_step) if with_vad else []
 
         vectors, affect = encode_texts(self.model, self.tokenizer, turns + [text for text, _ in rated])
-        logits = add_up(read_windows(self.model, windows, turns, vectors), [s.shares for s in samples])
+        newest, shares = [window.texts[-1] for window in windows], [sample.shares for sample in samples]
+        leaning = add_up(leanings(newest, affect[[turns.index(text) for text in newest], 0]), shares)
+        leaning *= leaning.new_tensor([[example.corpus in MODEL_LABELLED] for example in examples])
+        logits = add_up(read_windows(self.model, windows, turns, vectors), shares) - leaning
         loss = binary_cross_entropy_with_logits(logits, logits.new_tensor([e.traits for e in examples]))
         if with_vad:
             # The lexicon misses negation and knows only valence, so people's ratings weigh more.

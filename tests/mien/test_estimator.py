@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mien import Erase, Estimator, EventError, State, Turn
+from mien import TRAITS, Erase, Estimator, EventError, State, Turn
 from mien.model.runner import View
 from mien.window import Window
 from tests.support import ANXIOUS, EXUBERANT, final, said, written_turns
@@ -102,6 +102,17 @@ def test_a_bots_turn_is_context_and_gets_no_profile(estimator):
     )
     assert [estimate.speaker for estimate in estimates] == list(state.profiles) == ["u"]
     assert len(state.windows["c"].lines) == 2
+
+
+def test_a_turn_is_read_in_the_light_of_its_speakers_own_earlier_turns(estimator):
+    def reading(earlier_speaker):
+        turns = [
+            *(Turn("c", earlier_speaker, text) for text in ANXIOUS),
+            Turn("c", "u", "When will it come?"),
+        ]
+        return estimator.observe(turns, [Window()] * len(turns))[-1].reading[TRAITS.index("neuroticism")]
+
+    assert reading("u") > reading("someone else")
 
 
 def test_an_id_counts_once_even_after_its_turn_has_left_the_window(estimator):

@@ -88,7 +88,7 @@ def test_a_profile_stays_small():
     assert len(msgspec.msgpack.encode(profile)) < 2500
 
 
-@pytest.mark.parametrize(("weights", "ready"), [([9, 9], False), ([0.5] * 5, False), ([1.25] * 3, True)])
+@pytest.mark.parametrize(("weights", "ready"), [([9, 9], False), ([0.5] * 4, False), ([0.9] * 3, True)])
 def test_readiness_takes_three_turns_and_some_weight(weights, ready):
     turns = [observed([0], first=n, weight=weight)[0] for n, weight in enumerate(weights)]
     assert history(turns)[-1].ready == ready

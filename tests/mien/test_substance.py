@@ -47,6 +47,7 @@ def test_a_few_english_turns_in_a_long_foreign_history_do_not_make_it_ready(esti
     "texts",
     [
         ["Refund status.", "Just the date.", "Too slow.", "Hurry up."],
+        ["Balance.", "Savings.", "Last payment.", "Done."],
         ["wheres my stuff lol", "order 4417 still not here", "can u check pls 😩"],
         [*EMPTY_TALK["assent"], *ANXIOUS, "gracias"],
     ],

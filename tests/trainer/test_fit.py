@@ -9,6 +9,7 @@ from tests.support import final, said
 from trainer import training
 from trainer.affect import Lexicon, load_emobank
 from trainer.cli import main
+from trainer.leanings import leanings
 from trainer.pretrained import build_model
 from trainer.recipes import RECIPES
 
@@ -103,3 +104,19 @@ def test_a_bundle_is_never_overwritten(tmp_path, capsys):
     (tmp_path / "bundle.json").write_text("{}")
     assert main(["fit", "--out", str(tmp_path)]) == 1
     assert "already holds a bundle" in capsys.readouterr().err
+
+
+def test_the_leanings_spare_ordinary_turns_and_stop_growing_with_long_ones():
+    texts = ["word " * count for count in (1, 25, 40, 70, 5000)]
+    by_length = leanings(texts, torch.full([5], 0.5))[:, TRAITS.index("extraversion")].tolist()
+    assert 0 == by_length[0] == by_length[1] < by_length[2] < by_length[3] == by_length[4]
+
+
+def test_only_model_made_labels_get_the_leanings(new_training, written, monkeypatch):
+    def loss(corpus, leaning):
+        monkeypatch.setattr(training, "leanings", lambda texts, _: torch.full((len(texts), 5), leaning))
+        examples = [dataclasses.replace(example, corpus=corpus) for example in written[:50]]
+        return dataclasses.replace(new_training("chat"), corpora={corpus: examples}).loss(1, with_vad=False)
+
+    assert loss("own", 3.0) == loss("own", 0.0)
+    assert loss("written", 3.0) > loss("written", 0.0)
