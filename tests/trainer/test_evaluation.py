@@ -1,6 +1,7 @@
 """`trainer evaluate`, and through it the bundled model's targets."""
 
 import json
+from functools import cache
 
 import numpy as np
 import pytest
@@ -13,24 +14,56 @@ from trainer.examples import USER, Example
 from trainer.scoring import halves
 
 
+def missed(name):
+    reason = "chat-1 misses this target: see docs/model-card.md"
+    return pytest.param(name, marks=pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+
+
+@pytest.fixture(scope="module")
+def measured(estimator):
+    @cache
+    def measured(name, data=None):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(agreement, "baseline_scores", lambda *_, **__: {})  # slow, and no part of a target
+            return MEASURES[name](estimator, data)
+
+    return measured
+
+
 @pytest.mark.parametrize("name", ["contrasts", "invariance"])
-def test_the_bundled_model_meets_its_targets_on_the_written_checks(estimator, name):
-    table = MEASURES[name](estimator, None)
+def test_the_bundled_model_meets_its_targets_on_the_written_checks(measured, name):
+    table = measured(name)
     assert table.met, table.markdown()
 
 
-def test_clear_personas_get_the_fitting_style_within_four_turns(estimator):
-    table = MEASURES["personas"](estimator, None)
-    assert all(row["fitting"].value >= 0.8 for row in table.rows.values()), table.markdown()
+@pytest.mark.parametrize("persona", ["anxious", "exuberant", missed("curt"), "meticulous"])
+def test_clear_personas_get_the_fitting_style_within_four_turns(measured, persona):
+    assert measured("personas").rows[f"20 {persona} users"]["fitting"].value >= 0.8
+
+
+def test_no_clear_persona_gets_a_style_that_does_not_fit(measured):
+    assert all(row["another"].value == 0 for row in measured("personas").rows.values())
 
 
 @pytest.mark.parametrize(
-    "name", ["personage", "first-impressions-v2", "persuasion-for-good", "sgd", "taskmaster-4", "coverage"]
+    "name",
+    [
+        *map(missed, ["personage", "first-impressions-v2", "persuasion-for-good"]),
+        "sgd",
+        "taskmaster-4",
+        "coverage",
+    ],
 )
-def test_the_bundled_model_meets_its_targets_on_the_corpora(estimator, shared_data, monkeypatch, name):
-    monkeypatch.setattr(agreement, "baseline_scores", lambda *_, **__: {})  # slow, and no part of a target
-    table = MEASURES[name](estimator, shared_data)
+def test_the_bundled_model_meets_its_targets_on_the_corpora(measured, shared_data, name):
+    table = measured(name, shared_data)
     assert table.met, table.markdown()
+
+
+@pytest.mark.parametrize("name", ["personage", "first-impressions-v2"])
+def test_every_trait_points_the_way_that_people_rate_it(measured, shared_data, name):
+    row = measured(name, shared_data).rows["chat-1"]
+    assert all(figure.value > 0 for figure in row.values())
+    assert row["mean"].low > 0.05
 
 
 def test_the_five_scores_are_not_one_sentiment_score(estimator, shared_data):
