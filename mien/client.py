@@ -2,11 +2,13 @@
 
 import time
 from contextlib import suppress
+from datetime import datetime, timezone
 
+import msgspec
 from kafka import KafkaProducer
 from kafka.errors import KafkaTimeoutError
 
-from mien.events import Erase, EventLike, check_event, encode_event
+from mien.events import Erase, EventLike, Turn, check_event, encode_event
 from mien.feed import Feed
 from mien.settings import Settings
 from mien.topics import BROADCAST_HEADER, CONNECT_TIMEOUT_MS, Topics, ensure_topic, kafka_errors
@@ -40,6 +42,9 @@ class Client:
     def publish(self, event: EventLike) -> None:
         """Queue one event. A bad one raises `EventError` here; a failed delivery, `BrokerError` later."""
         event = check_event(event)
+        if isinstance(event, Turn) and event.time is None:
+            # A record's own time is in milliseconds, too coarse to order a speaker's chats in a backlog.
+            event = msgspec.structs.replace(event, time=datetime.now(timezone.utc))
         value = encode_event(event)
         with kafka_errors(self.settings):
             producer = self._connected()

@@ -1,5 +1,7 @@
 from contextlib import closing
+from datetime import datetime, timezone
 
+import msgspec
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer
 
@@ -14,7 +16,17 @@ def test_turns_are_keyed_by_conversation_and_keep_their_order(cluster):
     turns = said("u", ["one", "two", "three"], "c-17")
     cluster.publish(turns)
     records = cluster.records(cluster.topics.events)
-    assert [(record.key, parse_event(record.value)) for record in records] == [(b"c-17", t) for t in turns]
+    found = [
+        (record.key, msgspec.structs.replace(parse_event(record.value), time=None)) for record in records
+    ]
+    assert found == [(b"c-17", turn) for turn in turns]
+
+
+def test_turns_without_a_time_can_be_ordered_across_partitions_and_others_keep_theirs(cluster):
+    dated = Turn("c-0", "u", "first", time=datetime(2020, 1, 1, tzinfo=timezone.utc))
+    cluster.publish([*(Turn(f"c-{n}", "u", str(n)) for n in range(200)), dated])
+    turns = [parse_event(record.value) for record in cluster.records(cluster.topics.events)]
+    assert [turn.text for turn in sorted(turns, key=lambda t: t.time)] == ["first", *map(str, range(200))]
 
 
 def test_a_bad_event_is_refused_before_any_connection():
