@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mien import TRAITS, Erase, Estimator, EventError, State, Turn
+from mien import Erase, Estimator, EventError, State, Turn
 from mien.model.runner import View
 from mien.window import Window
 from tests.support import ANXIOUS, EXUBERANT, final, said, written_turns
@@ -41,10 +41,11 @@ def test_each_incremental_reading_equals_scoring_the_last_twenty_turns_from_scra
     assert len(window.lines) == 20
 
 
-def test_a_reading_depends_on_the_turns_before_it_and_on_who_said_them(estimator):
+def test_a_reading_depends_on_the_speakers_earlier_turns_and_not_on_the_tone_of_others(estimator):
     before, turn = (encoded.vector for encoded in estimator.runner.encode([ANXIOUS[0], "Friday would do."]))
     views = [View([turn], [True]), View([before, turn], [False, True]), View([before, turn], [True, True])]
-    assert len({tuple(reading) for reading in estimator.read(views)}) == 3
+    alone, after_another, after_own = np.array(estimator.read(views))
+    assert np.abs(after_another - alone).max() < 5 < np.abs(after_own - alone).max()
 
 
 def test_a_turn_is_encoded_once_however_many_speakers_and_turns_follow(estimator, monkeypatch):
@@ -102,17 +103,6 @@ def test_a_bots_turn_is_context_and_gets_no_profile(estimator):
     )
     assert [estimate.speaker for estimate in estimates] == list(state.profiles) == ["u"]
     assert len(state.windows["c"].lines) == 2
-
-
-def test_a_turn_is_read_in_the_light_of_its_speakers_own_earlier_turns(estimator):
-    def reading(earlier_speaker):
-        turns = [
-            *(Turn("c", earlier_speaker, text) for text in ANXIOUS),
-            Turn("c", "u", "When will it come?"),
-        ]
-        return estimator.observe(turns, [Window()] * len(turns))[-1].reading[TRAITS.index("neuroticism")]
-
-    assert reading("u") > reading("someone else")
 
 
 def test_an_id_counts_once_even_after_its_turn_has_left_the_window(estimator):

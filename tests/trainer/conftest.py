@@ -2,6 +2,7 @@ import pytest
 import torch
 from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
+from mien.substance import measure
 from trainer.corpora import load_corpus
 
 
@@ -39,4 +40,5 @@ def tiny_data(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def written():
-    return load_corpus("written", None)
+    """As `fit` would train on it."""
+    return [e for e in load_corpus("written", None) if any(measure(text).weight for text in e.said)]
