@@ -10,6 +10,8 @@ import pycld2
 _MOST_WORDS = 100
 #: The detector takes one English turn in seven that is shorter than this for another language.
 _WORDS_TO_TELL_LANGUAGE = 3
+#: It calls random keystrokes English for want of anything better, but seldom scores them this high.
+_LEAST_ENGLISH_SCORE = 350
 
 _LETTER = re.compile(r"[^\W\d_]")
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?")
@@ -42,8 +44,9 @@ def measure(text: str) -> Substance:
     if text.startswith(_PAYLOAD_OPENINGS) or distinct <= _ROUTINE:
         return Substance(len(tokens))
     prose = " ".join(words)
-    foreign = pycld2.detect(prose, isPlainText=True, bestEffort=True)[2][0][1] != "en"
-    if foreign and (len(words) >= _WORDS_TO_TELL_LANGUAGE or not prose.isascii()):
+    _, language, _, score = pycld2.detect(prose, isPlainText=True, bestEffort=True)[2][0]
+    if language != "en" and (len(words) >= _WORDS_TO_TELL_LANGUAGE or not prose.isascii()):
         return Substance(len(tokens), foreign=True)
     fingerprint = zlib.crc32(" ".join(sorted(distinct)).encode()) & 0xFFFF
+    foreign = language != "en" or score < _LEAST_ENGLISH_SCORE
     return Substance(len(tokens), sqrt(min(len(distinct), _MOST_WORDS)) - 0.5, fingerprint, foreign)

@@ -25,6 +25,7 @@ EMPTY_TALK = {
     "Spanish": ["Hola, ¿dónde está mi pedido?", "no me ha llegado nada", "estoy muy preocupada", "ok"],
     "German": ["Wo bleibt mein Paket?", "ich warte seit einer Woche", "alles klar", "das ist zu teuer"],
     "Dutch that partly passes": ["is goed", "Mijn account is geblokkeerd, wat nu?", "ik wil mijn geld terug"],
+    "keystrokes": ["asdf qwer zxcv", "jkl uio", "dfgh rtyu vbnm", "qqq www eee"],
     "Russian": ["Где мой заказ?", "Я жду уже неделю", "спасибо большое", "хорошо"],
     "Chinese": ["我的包裹在哪里", "我已经等了一个星期了", "太好了", "请帮我查一下"],
 }
