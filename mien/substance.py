@@ -45,8 +45,9 @@ def measure(text: str) -> Substance:
         return Substance(len(tokens))
     prose = " ".join(words)
     _, language, _, score = pycld2.detect(prose, isPlainText=True, bestEffort=True)[2][0]
-    if language != "en" and (len(words) >= _WORDS_TO_TELL_LANGUAGE or not prose.isascii()):
+    telling = len(words) >= _WORDS_TO_TELL_LANGUAGE
+    if language != "en" and (telling or not prose.isascii()):
         return Substance(len(tokens), foreign=True)
     fingerprint = zlib.crc32(" ".join(sorted(distinct)).encode()) & 0xFFFF
-    foreign = language != "en" or score < _LEAST_ENGLISH_SCORE
+    foreign = language != "en" or (telling and score < _LEAST_ENGLISH_SCORE)
     return Substance(len(tokens), sqrt(min(len(distinct), _MOST_WORDS)) - 0.5, fingerprint, foreign)
