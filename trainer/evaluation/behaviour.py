@@ -1,17 +1,15 @@
 """Whether clear cases are put in the right order and get the right style, and plain ones get none."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 
-from mien import TRAITS, Estimator, StylePolicy
+from mien import TRAITS, Estimate, Estimator, StylePolicy
 from mien.model.bundle import Array
 from trainer.corpora.tasks import task_users
 from trainer.evaluation.baselines import baseline_scores
 from trainer.evaluation.checks import Contrast, Persona, load_checks, with_bot
 from trainer.evaluation.tables import Row, Table, means
-from trainer.examples import Example
 from trainer.scoring import final_scores, histories
 
 FITTING_STYLES = {"anxious": "reassuring", "exuberant": "warm", "curt": "direct", "meticulous": "detailed"}
@@ -39,7 +37,8 @@ def contrasts(estimator: Estimator, data: str | None) -> Table:
 
 def personas(estimator: Estimator, data: str | None) -> Table:
     users = load_checks(Persona)
-    styles = _last_styles(estimator, [with_bot(user.user, user.bot) for user in users])
+    chats = [with_bot(user.user, user.bot) for user in users]
+    styles = [_last_style(history) for history in histories(estimator, chats)]
     rows = {}
     for persona, fitting in FITTING_STYLES.items():
         given = [style for user, style in zip(users, styles, strict=True) if user.persona == persona]
@@ -52,9 +51,8 @@ def personas(estimator: Estimator, data: str | None) -> Table:
 
 def plain_requests(corpus: str, estimator: Estimator, data: str | None) -> Table:
     users = task_users(corpus, data)
-    ready = [history[-1].ready for history in histories(estimator, users)]
-    default = [style is None for style in _last_styles(estimator, users)]
-    row = means(["default style", "ready"], np.transpose([default, ready]))
+    outcomes = [(_last_style(history) is None, history[-1].ready) for history in histories(estimator, users)]
+    row = means(["default style", "ready"], np.array(outcomes))
     return Table(
         f"{corpus}: the share of {len(users)} users with plain requests who end so",
         {estimator.config.name: row},
@@ -63,9 +61,8 @@ def plain_requests(corpus: str, estimator: Estimator, data: str | None) -> Table
     )
 
 
-def _last_styles(estimator: Estimator, examples: Sequence[Example]) -> list[str | None]:
-    policy, start = StylePolicy(), None
-    return [
-        reduce(lambda style, estimate: policy.choose(estimate, style), history, start)
-        for history in histories(estimator, examples)
-    ]
+def _last_style(history: Sequence[Estimate]) -> str | None:
+    policy, style = StylePolicy(), None
+    for estimate in history:
+        style = policy.choose(estimate, style)
+    return style

@@ -23,20 +23,27 @@ _OLDER_FROM = 40
 
 
 def coverage(estimator: Estimator, data: str | None) -> Table:
-    def row(pairs: Sequence[Example]) -> Row:
+    def checked(pairs: Sequence[Example]) -> list[tuple[str, Array]]:
+        """Each half's person, and which of its intervals hold the other half's scores."""
         estimates = final_estimates(estimator, pairs)
         bounds = np.array([[(t.low, t.score, t.high) for t in found.traits.values()] for found in estimates])
         other = bounds[np.arange(len(pairs)) ^ 1, :, 1]
         covered = (bounds[..., 0] <= other) & (other <= bounds[..., 2])
-        return means([*TRAITS, "all"], np.c_[covered, covered.mean(axis=1)], [half.group for half in pairs])
+        return [(half.group, traits) for half, traits in zip(pairs, covered, strict=True)]
 
-    real, written = _test_speakers(data), in_split(load_corpus("written", data), "test")
+    def row(outcomes: Sequence[tuple[str, Array]]) -> Row:
+        groups, covered = zip(*outcomes, strict=True)
+        return means([*TRAITS, "all"], np.c_[covered, np.mean(covered, axis=1)], groups)
+
+    speakers = _test_speakers(data)
+    real = checked(halves(speakers))
+    written = checked(halves(in_split(load_corpus("written", data), "test")))
     rows = {
-        "all speakers, odd and even turns": row(halves(real + written)),
-        "real speakers, odd and even turns": row(halves(real)),
-        "real speakers, early and late turns": row(halves(real, alternate=False)),
-        "real speakers, two chats": row(_two_chats(real)),
-        "written chats, odd and even turns": row(halves(written)),
+        "all speakers, odd and even turns": row(real + written),
+        "real speakers, odd and even turns": row(real),
+        "real speakers, early and late turns": row(checked(halves(speakers, alternate=False))),
+        "real speakers, two chats": row(checked(_two_chats(speakers))),
+        "written chats, odd and even turns": row(written),
     }
     return Table(
         "coverage: how often the 80% interval from some of a speaker's turns holds the score from the others",
