@@ -77,7 +77,7 @@ class DialogFlow(nn.Module):
 
     def forward(self, vectors: Tensor, own: Tensor, mask: Tensor) -> Tensor:
         packing = Packing(mask, self.heads)
-        # Counted back from the turn that is read, so that the question before it is always in place 1.
+        # Counted back from the turn that is read, so that its place does not depend on the window's length.
         turns_since = packing.pack(mask.sum(1, keepdim=True) - mask.long().cumsum(1))
         rows = (
             packing.pack(vectors)
