@@ -1,21 +1,22 @@
 """Publish turns to Kafka and follow the estimates."""
 
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing
 from datetime import datetime, timezone
 
 import msgspec
-from kafka import KafkaProducer
-from kafka.errors import KafkaTimeoutError
 
-from mien.events import Erase, EventLike, Turn, check_event, encode_event
+from mien.events import Erase, EventLike, Turn, check_event, check_id, encode_event
+from mien.experiment import Exposure
 from mien.feed import Feed
+from mien.pseudonyms import pseudonym
+from mien.reader import Reader
 from mien.settings import Settings
-from mien.topics import BROADCAST_HEADER, CONNECT_TIMEOUT_MS, Topics, ensure_topic, kafka_errors
+from mien.topics import BROADCAST_HEADER, Topics
+from mien.writer import Writer
 
-# kafka-python queues without limit, so a fast caller is made to wait.
-_MAX_UNCONFIRMED_BYTES = 4 * 2**20
-_DELIVERY_TIMEOUT_MS = 60_000
+_IDS = ("speaker", "conversation")
 
 
 class Client:
@@ -29,47 +30,62 @@ class Client:
             speaker, estimate = next(iter(feed))
     """
 
-    def __init__(self, broker: str | None = None, topic_prefix: str | None = None) -> None:
-        """The arguments default to `MIEN_BROKER` and `MIEN_TOPIC_PREFIX`."""
-        self.settings = Settings.load(broker=broker, topic_prefix=topic_prefix)
-        self._topic = Topics(self.settings.topic_prefix).events
-        self._producer: KafkaProducer | None = None
+    def __init__(
+        self, broker: str | None = None, topic_prefix: str | None = None, *, settings: Settings | None = None
+    ) -> None:
+        """Unless `settings` are given whole, what the arguments leave out comes from `MIEN_*` variables."""
+        self.settings = settings or Settings.load(broker=broker, topic_prefix=topic_prefix)
+        self._topics = Topics(self.settings.topic_prefix)
+        self._writer = Writer(self.settings)
         self._feeds: list[Feed] = []
-        self._failure: Exception | None = None
-        self._unconfirmed_bytes = 0
         self._earliest_ms = 0
 
-    def publish(self, event: EventLike) -> None:
-        """Queue one event. A bad one raises `EventError` here; a failed delivery, `BrokerError` later."""
-        event = check_event(event)
-        if isinstance(event, Turn) and event.time is None:
+    def pseudonym(self, name: str | int) -> str:
+        """What Kafka calls this speaker or conversation: the id itself, unless a key is set."""
+        return pseudonym(str(name), self.settings.pseudonym_key)
+
+    def publish(self, event: EventLike, *, happened: float | None = None) -> None:
+        """Queue one event. A bad one raises `EventError` here; a failed delivery, `BrokerError` later.
+
+        An event that has waited elsewhere gives the epoch seconds at which it `happened`, since the
+        worker tells turns before an erasure from those after it by their records' times.
+        """
+        event, topic = check_event(event), self._topics.events
+        speaker = self.pseudonym(event.speaker)
+        now_ms = self._earliest_ms = max(time.time_ns() // 1_000_000, self._earliest_ms)
+        sent_ms = now_ms if happened is None else min(int(happened * 1000), now_ms)
+        if isinstance(event, Turn):
+            conversation = self.pseudonym(event.conversation)
             # A record's own time is in milliseconds, too coarse to order a speaker's chats in a backlog.
-            event = msgspec.structs.replace(event, time=datetime.now(timezone.utc))
-        value = encode_event(event)
-        with kafka_errors(self.settings):
-            producer = self._connected()
-            # The worker tells turns before an erasure from those after it by their records' times.
-            sent_ms = self._earliest_ms = max(time.time_ns() // 1_000_000, self._earliest_ms)
-            if isinstance(event, Erase):
-                key, headers, partitions = (
-                    event.speaker,
-                    [BROADCAST_HEADER],
-                    producer.partitions_for(self._topic),
-                )
-                self._earliest_ms += 1
-            else:
-                key, headers, partitions = event.conversation, [], [None]
-            for partition in partitions:
-                delivery = producer.send(self._topic, value, key.encode(), headers, partition, sent_ms)
-                delivery.add_errback(self._note_failure)
-        self._unconfirmed_bytes += len(value)
-        if self._failure or self._unconfirmed_bytes > _MAX_UNCONFIRMED_BYTES:
-            self.flush()
+            said = event.time or datetime.fromtimestamp(happened or time.time(), timezone.utc)
+            turn = msgspec.structs.replace(event, conversation=conversation, speaker=speaker, time=said)
+            self._writer.send(topic, conversation, encode_event(turn), timestamp=sent_ms)
+            return
+        self._earliest_ms += 1
+        value, headers = encode_event(Erase(speaker)), [BROADCAST_HEADER]
+        for partition in range(self._writer.partitions(topic)):
+            self._writer.send(topic, speaker, value, timestamp=sent_ms, partition=partition, headers=headers)
 
     def erase(self, speaker: str | int) -> None:
         """Ask the worker to forget a speaker, and wait until Kafka has the request."""
         self.publish({"type": "erase", "speaker": speaker})
         self.flush()
+
+    def record(self, exposure: Exposure) -> None:
+        """Queue an exposure, for a later comparison of the arms."""
+        speaker, conversation = (self.pseudonym(check_id(name, getattr(exposure, name))) for name in _IDS)
+        exposure = msgspec.structs.replace(exposure, speaker=speaker, conversation=conversation)
+        self._writer.send(self._topics.exposures, speaker, msgspec.json.encode(exposure))
+
+    def exposures(self) -> Iterator[Exposure]:
+        """The exposures that Kafka holds now."""
+        topic, decoder = self._topics.exposures, msgspec.json.Decoder(Exposure)
+        with closing(Reader(self.settings, topic, self._writer.partitions(topic), {})) as reader:
+            while not reader.caught_up:
+                records = reader.poll(1, limit=1000)
+                yield from filter(None, (reader.decode(record, decoder) for record in records))
+                if reader.outage:
+                    raise reader.outage
 
     def follow(self, *, from_start: bool = True) -> Feed:
         """Open a feed of the stored estimates and all later ones, or of the later ones alone."""
@@ -77,44 +93,19 @@ class Client:
         return self._feeds[-1]
 
     def flush(self, timeout: float | None = None) -> None:
-        """Wait until Kafka has every queued event, or raise `BrokerError`."""
-        with kafka_errors(self.settings):
-            if self._producer:
-                self._producer.flush(timeout)
-            self._unconfirmed_bytes = 0
-            failure, self._failure = self._failure, None
-            if failure:
-                raise failure
+        """Wait until Kafka has every queued record, or raise `BrokerError`."""
+        self._writer.flush(timeout)
 
     def close(self, timeout: float | None = None) -> None:
         try:
             self.flush(timeout)
         finally:
+            self._writer.discard()
             while self._feeds:
                 self._feeds.pop().close()
-            producer, self._producer = self._producer, None
-            if producer:
-                with suppress(KafkaTimeoutError):  # `flush` has reported it
-                    producer.close(timeout=1)
 
     def __enter__(self) -> "Client":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _connected(self) -> KafkaProducer:
-        if self._producer is None:
-            ensure_topic(self.settings, self._topic)
-            self._producer = KafkaProducer(
-                bootstrap_servers=self.settings.servers,
-                bootstrap_timeout_ms=CONNECT_TIMEOUT_MS,
-                max_block_ms=CONNECT_TIMEOUT_MS,
-                delivery_timeout_ms=_DELIVERY_TIMEOUT_MS,
-                reconnect_backoff_max_ms=2000,
-                metrics_enabled=False,
-            )
-        return self._producer
-
-    def _note_failure(self, error: Exception) -> None:
-        self._failure = error

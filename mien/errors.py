@@ -16,6 +16,18 @@ class BrokerError(MienError):
     """Kafka could not be reached or refused a request. Trying again may help."""
 
 
+class AccessError(BrokerError):
+    """Kafka refused the credentials or the user, or its certificate was not trusted."""
+
+
+class RefusedError(BrokerError):
+    """Kafka took the other records, and will never take these."""
+
+    def __init__(self, records: int, reason: str) -> None:
+        super().__init__(f"Kafka refused {records:,} of the records ({reason}). Check the topic's settings.")
+        self.records = records
+
+
 class BundleError(MienError):
     """A model bundle is missing, damaged or from a newer release."""
 

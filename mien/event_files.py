@@ -1,7 +1,6 @@
 """Read events from JSON Lines or CSV. A bad row becomes an error in its place, and reading goes on."""
 
 import csv
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -10,6 +9,7 @@ from typing import NamedTuple, TextIO
 from mien.errors import EventError, MienError
 from mien.events import MAX_EVENT_BYTES, Event, check_event, parse_event
 from mien.headers import column_names, header_separator
+from mien.tables import cell_id
 from mien.times import respell_time
 
 _COLUMNS = ("type", "conversation", "speaker", "text", "audio", "id", "role", "time")
@@ -100,8 +100,7 @@ def _csv_event(header: list[str], cells: list[str]) -> Event:
         )
     filled = {name: cell.strip() for name, cell in zip(header, cells, strict=False) if cell.strip()}
     for name in filled.keys() & {"conversation", "speaker", "id"}:
-        # A column of integers with a gap in it is often saved as 17.0.
-        filled[name] = re.sub(r"^(\d+)\.0$", r"\1", filled[name])
+        filled[name] = cell_id(filled[name])
     if "time" in filled:
         filled["time"] = respell_time(filled["time"])
     return check_event({name: cell for name, cell in filled.items() if name in _COLUMNS})

@@ -12,6 +12,8 @@ from mien.times import parse_time
 MAX_EVENT_BYTES = 1_000_000
 MAX_TEXT_CHARACTERS = 50_000
 MAX_ID_CHARACTERS = 256
+#: Leaves room in an event for a long text beside it.
+MAX_AUDIO_CHARACTERS = 900_000
 
 
 class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -93,26 +95,28 @@ def _decode(raw: bytes) -> Event:
     except msgspec.DecodeError as error:
         raise EventError(str(error)) from None
 
-    speaker = _identifier("speaker", fields.speaker)
+    speaker = check_id("speaker", fields.speaker)
     if _choice("type", fields.type, "turn", "erase") == "erase":
         return Erase(speaker)
     return Turn(
-        conversation=_identifier("conversation", fields.conversation),
+        conversation=check_id("conversation", fields.conversation),
         speaker=speaker,
         text=_text(fields),
         audio=fields.audio or None,
-        id=None if fields.id in (None, "") else _identifier("id", fields.id),
+        id=None if fields.id in (None, "") else check_id("id", fields.id),
         role="bot" if _choice("role", fields.role, "user", "bot") == "bot" else "user",
         time=None if fields.time in (None, "") else parse_time(fields.time),
     )
 
 
-def _identifier(name: str, value: str | int | None) -> str:
+def check_id(name: str, value: str | int | None) -> str:
     text = "" if value is None else str(value)
     if not text.strip():
         raise EventError(f"`{name}` is missing")
     if len(text) > MAX_ID_CHARACTERS:
         raise EventError(f"`{name}` is {len(text):,} characters; the limit is {MAX_ID_CHARACTERS}")
+    if not text.isascii() and text != text.encode(errors="replace").decode():
+        raise EventError(f"`{name}` is not valid UTF-8")
     return text
 
 

@@ -1,19 +1,18 @@
 """Follow the estimates topic."""
 
-import logging
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import msgspec
-from kafka import KafkaConsumer, TopicPartition
 
+from mien.errors import BrokerError
 from mien.estimates import Estimate
+from mien.reader import Reader, Record
 from mien.settings import Settings
-from mien.topics import CONNECT_TIMEOUT_MS, Topics, ensure_topic, kafka_errors
+from mien.topics import Admin, Topics
 
-log = logging.getLogger(__name__)
-
-_decode_estimate = msgspec.json.Decoder(Estimate).decode
+_ESTIMATE = msgspec.json.Decoder(Estimate)
 
 
 class Update(NamedTuple):
@@ -26,54 +25,38 @@ class Feed:
     """Every speaker's updates. It joins no consumer group, so each feed sees them all."""
 
     def __init__(self, settings: Settings, *, from_start: bool) -> None:
-        self._settings = settings
         topic = Topics(settings.topic_prefix).estimates
-        partitions = [TopicPartition(topic, number) for number in range(ensure_topic(settings, topic))]
-        with kafka_errors(settings):
-            self._consumer = KafkaConsumer(
-                bootstrap_servers=settings.servers,
-                bootstrap_timeout_ms=CONNECT_TIMEOUT_MS,
-                reconnect_backoff_max_ms=2000,
-                auto_offset_reset="earliest",
-                enable_auto_commit=False,
-                metrics_enabled=False,
-            )
-            self._consumer.assign(partitions)
-            self._unread_until: dict[TopicPartition, int] = self._consumer.end_offsets(partitions)
-        if not from_start:
-            for partition, end in self._unread_until.items():
-                self._consumer.seek(partition, end)
-        self._note_progress()
+        partitions = Admin(settings).ensure([topic])[topic]
+        self._reader = Reader(settings, topic, partitions, {} if from_start else None)
 
     @property
     def caught_up(self) -> bool:
         """Whether `poll` has returned all that the topic held when the feed opened."""
-        return not self._unread_until
+        return self._reader.caught_up
 
-    def poll(self, timeout: float = 1.0) -> list[Update]:
-        """The updates that are ready, waiting up to `timeout` seconds for the first."""
-        with kafka_errors(self._settings):
-            batches = self._consumer.poll(timeout_ms=timeout * 1000)
-            self._note_progress()
-        updates = []
-        for record in (record for batch in batches.values() for record in batch):
-            try:
-                estimate = None if record.value is None else _decode_estimate(record.value)
-                updates.append(Update((record.key or b"").decode(), estimate))
-            except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                log.warning("Skipped %s[%d]@%d: %s", record.topic, record.partition, record.offset, error)
-        return updates
+    @property
+    def outage(self) -> BrokerError | None:
+        """Why Kafka was lost during the latest poll. The feed reconnects by itself."""
+        return self._reader.outage
+
+    def poll(self, timeout: float = 1.0, limit: int = 500) -> list[Update]:
+        """Up to `limit` updates that are ready, waiting up to `timeout` seconds for the first."""
+        deadline = time.monotonic() + timeout
+        while True:
+            records = self._reader.poll(max(0, deadline - time.monotonic()), limit)
+            if records or self.outage or time.monotonic() >= deadline:
+                return [update for record in records if (update := self._update(record))]
 
     def __iter__(self) -> Iterator[Update]:
         while True:
             yield from self.poll()
 
     def close(self) -> None:
-        self._consumer.close()
+        self._reader.close()
 
-    def _note_progress(self) -> None:
-        self._unread_until = {
-            partition: end
-            for partition, end in self._unread_until.items()
-            if end > 0 and (self._consumer.position(partition) or 0) < end
-        }
+    def _update(self, record: Record) -> Update | None:
+        speaker = (record.key or b"").decode(errors="replace")
+        if record.value is None:
+            return Update(speaker, None)
+        estimate = self._reader.decode(record, _ESTIMATE)
+        return None if estimate is None else Update(speaker, estimate)

@@ -1,17 +1,23 @@
 """Mien's topics: their names, their settings, and creating them."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterable
+from functools import partial
 
-from kafka import KafkaAdminClient
-from kafka.admin import ConfigResource, ConfigResourceType
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+    ResourceType,
+)
 
-from mien.errors import BrokerError, MienError
+from mien import connection
+from mien.errors import MienError
 from mien.settings import Settings
 
 DEFAULT_PARTITIONS = 8
-CONNECT_TIMEOUT_MS = 10_000
 #: Marks an erase event that was written to every partition, so that each window hears of it.
 BROADCAST_HEADER = ("mien-broadcast", b"1")
 
@@ -20,7 +26,6 @@ _LOG = {"cleanup.policy": "delete", "retention.ms": str(7 * _DAY_MS), "message.t
 # Kafka compacts only closed segments, and by default closes one at 1 GB or after a week.
 _TABLE = {
     "cleanup.policy": "compact",
-    "compression.type": "producer",  # the base install has no codec but gzip
     "segment.bytes": str(64 * 2**20),
     "segment.ms": str(_DAY_MS),
     "max.compaction.lag.ms": str(_DAY_MS),
@@ -31,80 +36,73 @@ class Topics:
     def __init__(self, prefix: str) -> None:
         self.events = f"{prefix}.events"
         self.estimates = f"{prefix}.estimates"
+        self.exposures = f"{prefix}.exposures"
         self.rejected = f"{prefix}.rejected"
         self.evidence = f"{prefix}.evidence"
         self.windows = f"{prefix}.windows"
         self.profiles = f"{prefix}.profiles"
+        self.bridge = f"{prefix}.bridge"
         self.configs = {
             **dict.fromkeys([self.events, self.rejected, self.evidence], _LOG),
-            **dict.fromkeys([self.estimates, self.windows, self.profiles], _TABLE),
+            **dict.fromkeys([self.estimates, self.windows, self.profiles, self.bridge], _TABLE),
+            self.exposures: _LOG | {"retention.ms": str(30 * _DAY_MS)},  # an experiment runs for weeks
         }
 
 
-@contextmanager
-def kafka_errors(settings: Settings) -> Iterator[None]:
-    try:
-        yield
-    except KafkaError as error:
-        raise BrokerError(
-            f"Kafka at {','.join(settings.servers)} failed ({error}). "
-            "Check MIEN_BROKER, or start the local broker with `mien serve` or `mien broker`."
-        ) from error
+class Admin:
+    def __init__(self, settings: Settings) -> None:
+        self._topics = Topics(settings.topic_prefix)
+        self._connection = connection.Connection(settings)
+        with self._connection.errors():
+            self._admin = AdminClient(self._connection.config({}))
 
+    def partitions(self, name: str) -> int:
+        """How many partitions a topic has; 0 if it does not exist."""
+        with self._connection.errors(self._admin):
+            topic = self._admin.list_topics(name, timeout=connection.TIMEOUT_SECONDS).topics[name]
+            if topic.error and topic.error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                raise KafkaException(KafkaError(topic.error.code(), f"no access to {name}"))
+        return len(topic.partitions)
 
-def ensure_topic(settings: Settings, name: str) -> int:
-    """Create one topic if it is missing, and return its number of partitions."""
-    with _admin(settings) as admin:
-        return _ensure(admin, settings, [name], DEFAULT_PARTITIONS)[name]
+    def ensure(self, names: Iterable[str], partitions: int = DEFAULT_PARTITIONS) -> dict[str, int]:
+        """Create the topics that are missing, and return the number of partitions of each."""
+        counts = {name: self.partitions(name) for name in names}
+        if missing := [name for name, count in counts.items() if not count]:
+            self._create([NewTopic(name, partitions, config=self._topics.configs[name]) for name in missing])
+        return counts | {
+            name: connection.once_settled(name, partial(self.partitions, name)) for name in missing
+        }
 
-
-def prepare_worker_topics(settings: Settings) -> int:
-    """Create what is missing to match the events topic, and return its number of partitions."""
-    topics = Topics(settings.topic_prefix)
-    with _admin(settings) as admin:
-        partitions = _ensure(admin, settings, [topics.events], DEFAULT_PARTITIONS)[topics.events]
-        counts = _ensure(admin, settings, topics.configs, partitions)
-        for name in (topics.evidence, topics.windows, topics.profiles):
+    def prepare_worker_topics(self) -> int:
+        """Create what is missing to match the events topic, and return its number of partitions."""
+        topics = self._topics
+        partitions = self.ensure([topics.events])[topics.events]
+        counts = self.ensure(topics.configs, partitions)
+        for name in (topics.evidence, topics.windows, topics.profiles, topics.bridge):
             if counts[name] != partitions:
                 raise MienError(
                     f"{name} has {counts[name]} partitions but {topics.events} has {partitions}, and "
                     "state is tied to its partition. Start afresh under another MIEN_TOPIC_PREFIX."
                 )
-        _ensure_compacted(admin, [name for name, config in topics.configs.items() if config is _TABLE])
-    return partitions
+        for name, config in topics.configs.items():
+            if config is _TABLE:
+                self._ensure_compacted(name)
+        return partitions
 
+    def _create(self, topics: list[NewTopic]) -> None:
+        with self._connection.errors(self._admin):
+            for created in self._admin.create_topics(topics).values():
+                error = created.exception()
+                if error and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:  # by another client
+                    raise error
 
-@contextmanager
-def _admin(settings: Settings) -> Iterator[KafkaAdminClient]:
-    with (
-        kafka_errors(settings),
-        closing(
-            KafkaAdminClient(bootstrap_servers=settings.servers, bootstrap_timeout_ms=CONNECT_TIMEOUT_MS)
-        ) as admin,
-    ):
-        yield admin
-
-
-def _ensure(
-    admin: KafkaAdminClient, settings: Settings, names: Iterable[str], partitions: int
-) -> dict[str, int]:
-    names, configs = list(names), Topics(settings.topic_prefix).configs
-    if missing := set(names) - set(admin.list_topics()):
-        with suppress(TopicAlreadyExistsError):  # another client got there first
-            admin.create_topics(
-                {name: {"num_partitions": partitions, "configs": configs[name]} for name in missing}
-            )
-        admin.wait_for_topics(names)
-    return {topic["name"]: len(topic["partitions"]) for topic in admin.describe_topics(names)}
-
-
-def _ensure_compacted(admin: KafkaAdminClient, names: list[str]) -> None:
-    """A topic that the broker created on a consumer's first request would drop profiles after a week."""
-    asked = [ConfigResource(ConfigResourceType.TOPIC, name) for name in names]
-    for name, config in admin.describe_configs(asked, config_filter="all")["topic"].items():
-        if "compact" not in config["cleanup.policy"]["value"]:
-            outcome = admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, name, _TABLE)])["topic"][
-                name
-            ]
-            if outcome != "OK":
-                raise MienError(f"{name} needs cleanup.policy=compact, and setting it failed: {outcome}")
+    def _ensure_compacted(self, name: str) -> None:
+        """A topic that the broker created on a consumer's first request would drop profiles after a week."""
+        entries = [ConfigEntry(*item, incremental_operation=AlterConfigOpType.SET) for item in _TABLE.items()]
+        topic = ConfigResource(ResourceType.TOPIC, name, incremental_configs=entries)
+        with self._connection.errors(self._admin):
+            config = self._admin.describe_configs([topic])[topic].result()
+        if "compact" not in config["cleanup.policy"].value and (
+            error := self._admin.incremental_alter_configs([topic])[topic].exception()
+        ):
+            raise MienError(f"{name} needs cleanup.policy=compact, and setting it failed: {error}")

@@ -40,15 +40,15 @@ _JVM_FLAGS = [
 ]
 
 
-def prepare_broker(port: int, data_dir: Path | None) -> tuple[Path, list[str]]:
+def prepare_broker(port: int, data_dir: Path | None, overrides: str = "") -> tuple[Path, list[str]]:
     """Configure a node, formatting its storage once. Return its folder and the command to run there."""
     if listening(port):
         raise MienError(f"Port {port} is in use. Choose another with --port.")
     java = [*java_with_kafka(), *_JVM_FLAGS]
     folder = (data_dir or user_data_path("mien")).resolve() / "kafka"
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)  # the events topic holds users' words
-    properties = _PROPERTIES.format(port=port, controller_port=free_port(), partitions=DEFAULT_PARTITIONS)
-    (folder / "server.properties").write_text(properties)
+    values = {"port": port, "controller_port": free_port(), "partitions": DEFAULT_PARTITIONS}
+    (folder / "server.properties").write_text((_PROPERTIES + overrides).format(**values))
 
     if not (folder / "topics" / "meta.properties").exists():
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
@@ -67,8 +67,8 @@ def prepare_broker(port: int, data_dir: Path | None) -> tuple[Path, list[str]]:
 
 
 @contextmanager
-def local_broker(port: int, data_dir: Path | None) -> Iterator[str]:
-    """Run a node for the length of the block, and yield its address."""
-    folder, command = prepare_broker(port, data_dir)
+def local_broker(port: int, data_dir: Path | None, overrides: str = "") -> Iterator[str]:
+    """Run a node for the length of the block, and yield its address. `overrides` are server properties."""
+    folder, command = prepare_broker(port, data_dir, overrides)
     with running("Apache Kafka", command, folder / "server.log", lambda: listening(port)):
         yield f"127.0.0.1:{port}"

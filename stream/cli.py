@@ -11,7 +11,8 @@ from pathlib import Path
 from mien.errors import MienError, needs_extra
 from mien.settings import LOCAL_BROKER_PORT, Settings
 
-_KAFKA = ("broker", "topic_prefix")
+_KAFKA = ("broker", "topic_prefix", "tls", "tls_ca", "tls_cert", "tls_key", "sasl_mechanism", "sasl_username")
+_BRIDGE = ("rasa_topic", "speaker_metadata", "consent_metadata", "consent_slot", "audio_metadata")
 _MODEL = ("model", "device")
 _FILE_HELP = "events as JSON Lines or CSV, or - for standard input"
 
@@ -20,7 +21,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("mien").setLevel(logging.INFO)
-    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # it logs every retry; we report the outcome
     try:
         with needs_extra("serve"):
             command = import_module(f"stream.commands.{args.command}")
@@ -55,6 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("--explain", action="store_true", help="--final, with the turns that moved each trait")
 
     serve = command("serve", "run the worker, and the local broker if no other is set", *_KAFKA, *_MODEL)
+    Settings.add_flags(serve, *_BRIDGE)
     serve.add_argument("--port", type=_port, default=6066, help="for metrics and health (default 6066)")
     serve.add_argument("--host", default="127.0.0.1", help="the address that serves them (default loopback)")
     serve.add_argument("--data-dir", type=Path, help="where the local broker keeps its topics")
@@ -71,6 +72,11 @@ def _parser() -> argparse.ArgumentParser:
     watch.add_argument("--new", action="store_true", help="skip the stored estimates")
 
     command("erase", "forget a speaker", *_KAFKA).add_argument("speaker", metavar="SPEAKER")
+
+    exposures = command("exposures", "print which speakers were given which style, in which arm", *_KAFKA)
+    exposures.add_argument(
+        "--outcomes", type=Path, metavar="FILE", help="compare the arms on a CSV file of speaker and outcome"
+    )
     return parser
 
 

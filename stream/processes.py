@@ -78,10 +78,11 @@ def running(
 
 
 @contextmanager
-def worker_process(folder: Path, port: int, flags: Sequence[str]) -> Iterator["subprocess.Popen[bytes]"]:
+def worker_process(
+    folder: Path, port: int, flags: Sequence[str], env: Mapping[str, str] | None = None
+) -> Iterator["subprocess.Popen[bytes]"]:
     """`mien serve`, ready for events."""
     command = [sys.executable, "-m", "stream", "serve", "--port", str(port), *flags]
-    with running(
-        "The worker", command, folder / f"worker-{port}.log", lambda: answers(port, "/readyz")
-    ) as worker:
+    log = folder / f"worker-{port}.log"
+    with running("The worker", command, log, lambda: answers(port, "/readyz"), env) as worker:
         yield worker

@@ -7,20 +7,26 @@ import msgspec
 
 from mien.errors import EventError
 from mien.estimates import Estimate
+from mien.experiment import FEWEST_SPEAKERS, Comparison
 from mien.explanation import Influence
 from mien.style import StylePolicy
 
 _POLICY = StylePolicy()
 _SHOWN_INFLUENCES = 3
 _SHOWN_CHARACTERS = 70
+_TOO_FEW = f"needs {FEWEST_SPEAKERS} speakers in each arm"
 
 
 def write_estimates(estimates: Iterable[Estimate]) -> None:
     if sys.stdout.isatty():
         sys.stdout.writelines(_for_people(estimate) for estimate in estimates)
     else:
-        sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(list(estimates)))
+        write_lines(estimates)
     sys.stdout.flush()
+
+
+def write_lines(items: Iterable[object]) -> None:
+    sys.stdout.buffer.writelines(msgspec.json.encode(item) + b"\n" for item in items)
 
 
 def write_explanation(estimate: Estimate, influences: Mapping[str, Sequence[Influence]]) -> None:
@@ -33,16 +39,27 @@ def write_explanation(estimate: Estimate, influences: Mapping[str, Sequence[Infl
                 cut = "..." if len(influence.text) > _SHOWN_CHARACTERS else ""
                 print(f"  {'' if place else trait:<17} {influence.moved:+.2f}  {text}{cut}")
     else:
-        explained = msgspec.structs.asdict(estimate) | {"explanation": strongest}
-        sys.stdout.buffer.write(msgspec.json.encode(explained) + b"\n")
+        write_lines([msgspec.structs.asdict(estimate) | {"explanation": strongest}])
 
 
 def write_erasure(speaker: str) -> None:
     if sys.stdout.isatty():
         print(f"{_printable(speaker):<16} erased")
     else:
-        sys.stdout.buffer.write(msgspec.json.encode({"speaker": speaker, "erased": True}) + b"\n")
+        write_lines([{"speaker": speaker, "erased": True}])
     sys.stdout.flush()
+
+
+def write_comparisons(comparisons: Iterable[Comparison]) -> None:
+    if not sys.stdout.isatty():
+        write_lines(comparisons)
+        return
+    print(f"{'style':<14}{'adapted (speakers)':<22}{'holdout (speakers)':<22}difference, 95% interval")
+    for row in comparisons:
+        arms = (row.adapted, row.adapted_speakers), (row.holdout, row.holdout_speakers)
+        means = "".join(f"{'-' if mean is None else f'{mean:.3f}'} ({n:,})".ljust(22) for mean, n in arms)
+        verdict = "{:+.3f} to {:+.3f}".format(*row.difference) if row.difference else _TOO_FEW
+        print(f"{_printable(row.style or 'all'):<14}{means}{verdict}")
 
 
 def name_bad_row(file: str, line: int, error: EventError) -> None:

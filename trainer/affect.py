@@ -5,9 +5,9 @@ from math import nan
 from statistics import fmean
 from string import punctuation
 
+from mien.tables import read_table
 from trainer.examples import from_rating
 from trainer.sources import corpus_file
-from trainer.tables import read_table
 
 Vad = Sequence[float]
 

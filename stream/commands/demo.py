@@ -1,5 +1,6 @@
 """`mien demo`"""
 
+import os
 import tempfile
 import time
 from argparse import Namespace
@@ -59,12 +60,13 @@ def _in_process(settings: Settings) -> Ask:
 def _via_kafka(settings: Settings, console: Console) -> Iterator[Ask]:
     """A broker and a worker of the demo's own, so that it leaves nothing in anyone's topics."""
     flags = ["--device", settings.device, "--model", str(Bundle(settings.model).folder.resolve())]
+    env = {name: value for name, value in os.environ.items() if not name.startswith("MIEN_")}
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mien-demo-")))
         with console.status("Starting Apache Kafka and the worker"):
             broker = cleanup.enter_context(local_broker(free_port(), folder))
-            cleanup.enter_context(worker_process(folder, free_port(), ["--broker", broker, *flags]))
-        client = cleanup.enter_context(Client(broker))
+            cleanup.enter_context(worker_process(folder, free_port(), ["--broker", broker, *flags], env))
+        client = cleanup.enter_context(Client(settings=Settings(broker)))
         feed = client.follow()
         console.print(f"Every turn goes through Apache Kafka at {broker} and a Faust worker.")
 

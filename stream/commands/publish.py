@@ -12,7 +12,7 @@ from stream.terminal import name_bad_row
 
 def run(args: Namespace, settings: Settings) -> int:
     published = status = 0
-    with open_events(args.file) as source, Client(settings.broker, settings.topic_prefix) as client:
+    with open_events(args.file) as source, Client(settings=settings) as client:
         for line, event in read_events(source):
             try:
                 if isinstance(event, EventError):

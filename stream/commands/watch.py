@@ -8,7 +8,7 @@ from stream.terminal import write_erasure, write_estimates
 
 
 def run(args: Namespace, settings: Settings) -> int:
-    with Client(settings.broker, settings.topic_prefix) as client:
+    with Client(settings=settings) as client:
         for speaker, estimate in client.follow(from_start=not args.new):
             if estimate:
                 write_estimates([estimate])

@@ -37,12 +37,12 @@ def test_a_bad_event_is_refused_before_any_connection():
 def test_a_record_that_the_broker_refuses_is_not_lost_in_silence(cluster):
     with closing(KafkaAdminClient(bootstrap_servers=cluster.client.settings.servers)) as admin:
         admin.create_topics({cluster.topics.events: {"configs": {"max.message.bytes": "1000"}}})
-    with pytest.raises(BrokerError, match="MessageSizeTooLarge"):
+    with pytest.raises(BrokerError, match=r"refused 1 of the records.*too large"):
         cluster.publish([Turn("c", "u", "word " * 1000)])
 
 
 def test_an_absent_broker_is_named_with_the_remedy(monkeypatch):
-    monkeypatch.setattr("mien.topics.CONNECT_TIMEOUT_MS", 300)
+    monkeypatch.setattr("mien.connection.TIMEOUT_SECONDS", 0.3)
     address = f"127.0.0.1:{free_port()}"
     with pytest.raises(BrokerError, match=f"{address}.*MIEN_BROKER"):
         Client(address).publish(Turn("c", "u", "Hi"))

@@ -169,7 +169,8 @@ def test_state_topics_are_compacted_even_if_the_broker_made_them_first(cluster):
     compacted = {
         name for name, config in configs["topic"].items() if config["cleanup.policy"]["value"] == "compact"
     }
-    assert compacted == {cluster.topics.estimates, cluster.topics.windows, cluster.topics.profiles}
+    topics = cluster.topics
+    assert compacted == {topics.estimates, topics.windows, topics.profiles, topics.bridge}
     assert len(windows["partitions"]) == 3
 
 

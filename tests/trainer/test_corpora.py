@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from mien import TRAITS, MienError
+from mien.tables import read_table
 from trainer.corpora import load_corpus
 from trainer.examples import in_split
 from trainer.sources import OWN_DATA
-from trainer.tables import read_table
 
 CHAT = {"id": 1, "turns": [["u", "Hi"]], "traits": {"u": dict.fromkeys(TRAITS, 5)}}
 

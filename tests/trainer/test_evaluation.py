@@ -51,6 +51,7 @@ def test_no_clear_persona_gets_a_style_that_does_not_fit(measured):
         *map(missed, ["personage", "first-impressions-v2", "persuasion-for-good"]),
         "sgd",
         "taskmaster-4",
+        "steadiness",
         "coverage",
     ],
 )

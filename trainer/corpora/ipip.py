@@ -1,9 +1,9 @@
 """Questionnaire items, as things that a user says of themselves."""
 
 from mien.estimates import TRAITS
+from mien.tables import read_table
 from trainer.examples import USER, Example
 from trainer.sources import corpus_file
-from trainer.tables import read_table
 
 _STRENGTH = 0.3
 #: The items take the facets in turn. One facet asks for beliefs, which a score should not reveal.

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from mien.estimates import TRAITS
+from mien.tables import Row, read_table
 from trainer.corpora.rated_chats import read_rated_chats
 from trainer.corpora.self_reports import casino, persuasion_sides
 from trainer.examples import USER, Example, from_rating
 from trainer.sources import OWN_DATA, corpus_file
-from trainer.tables import Row, read_table
 
 
 def written(data: str | None) -> list[Example]:

@@ -3,9 +3,9 @@
 import re
 
 from mien.estimates import TRAITS
+from mien.tables import read_table
 from trainer.examples import USER, Example, from_rating
 from trainer.sources import corpus_file
-from trainer.tables import read_table
 
 _CLASSES = ("copn", "ccon", "cext", "cagr", "cneu")
 

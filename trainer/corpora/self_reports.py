@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from mien.estimates import TRAITS
+from mien.tables import Row, read_table
 from trainer.examples import USER, Example
 from trainer.sources import corpus_file, reading
-from trainer.tables import Row, read_table
 
 _PERSUASION = "persuasion-for-good"
 SELF_REPORTED = (_PERSUASION, "casino")

@@ -22,6 +22,7 @@ MEASURES: dict[str, Callable[[Estimator, str | None], Table]] = {
     "contrasts": behaviour.contrasts,
     "personas": behaviour.personas,
     **{corpus: partial(behaviour.plain_requests, corpus) for corpus in TASK_CORPORA},
+    "steadiness": behaviour.steadiness,
     "coverage": population.coverage,
     "intercorrelations": population.intercorrelations,
     "invariance": invariance,

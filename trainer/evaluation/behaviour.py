@@ -1,11 +1,13 @@
 """Whether clear cases are put in the right order and get the right style, and plain ones get none."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from mien import TRAITS, Estimate, Estimator, StylePolicy
 from mien.model.bundle import Array
+from trainer.corpora import load_corpus
 from trainer.corpora.tasks import task_users
 from trainer.evaluation.baselines import baseline_scores
 from trainer.evaluation.checks import Contrast, Persona, load_checks, with_bot
@@ -61,8 +63,31 @@ def plain_requests(corpus: str, estimator: Estimator, data: str | None) -> Table
     )
 
 
+def steadiness(estimator: Estimator, data: str | None) -> Table:
+    speakers = load_corpus("casino", data)
+    chats = histories(estimator, speakers)
+
+    def row(policy: StylePolicy) -> Row:
+        changes = [sum(old != new for old, new in pairwise(_styles(chat, policy))) for chat in chats]
+        outcomes = np.array([(count <= 2, count > 0) for count in changes])
+        return means(["at most two changes", "ever adapted"], outcomes, [s.group for s in speakers])
+
+    ours = row(StylePolicy())
+    return Table(
+        f"steadiness: how the style of casino's {len(chats):,} speakers changes; leaving the default counts",
+        {"the default policy": ours, "without hysteresis": row(StylePolicy(hysteresis=0))},
+        target="0.95 with at most two changes",
+        met=ours["at most two changes"].value >= 0.95,
+    )
+
+
 def _last_style(history: Sequence[Estimate]) -> str | None:
-    policy, style = StylePolicy(), None
+    return _styles(history, StylePolicy())[-1]
+
+
+def _styles(history: Sequence[Estimate], policy: StylePolicy) -> list[str | None]:
+    """The default, and then the style after each turn."""
+    styles: list[str | None] = [None]
     for estimate in history:
-        style = policy.choose(estimate, style)
-    return style
+        styles.append(policy.choose(estimate, styles[-1]))
+    return styles

@@ -1,6 +1,7 @@
-"""Read a corpus's CSV file, also after a spreadsheet has saved it again."""
+"""Read a CSV file, also after a spreadsheet has saved it again."""
 
 import csv
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import isfinite
@@ -27,6 +28,11 @@ class Row:
         except ValueError:
             pass
         raise MienError(f"{self.path}, line {self.line}: `{column}` is {self[column][:20]!r}, not a number.")
+
+
+def cell_id(cell: str) -> str:
+    """A column of integers with a gap in it is often saved as 17.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", cell)
 
 
 def read_table(path: Path, *columns: str) -> Iterator[Row]:
