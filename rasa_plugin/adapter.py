@@ -1,36 +1,41 @@
 """The pipeline component."""
 
-import logging
-from functools import cache
-from itertools import takewhile
+import asyncio
+import time
 from typing import Any
 
 from rasa.engine.graph import ExecutionContext, GraphComponent
 from rasa.engine.recipes.default_recipe import DefaultV1Recipe
 from rasa.engine.storage.resource import Resource
 from rasa.engine.storage.storage import ModelStorage
-from rasa.shared.core.events import BotUttered, SlotSet, UserUttered
+from rasa.shared.core.events import Event, SlotSet
 from rasa.shared.core.trackers import DialogueStateTracker
+from rasa.shared.exceptions import InvalidConfigException
 from rasa.shared.nlu.training_data.message import Message
+from rasa.shared.nlu.training_data.training_data import TrainingData
 
-from mien import Turn
-from rasa_plugin.link import shared_link
+from mien.errors import MienError
+from mien.rasa_events import KINDS, RasaEvent
+from rasa_plugin import metrics
+from rasa_plugin.options import parse_options
+from rasa_plugin.stylist import Conversation, Stylist, never_failing
 
-log = logging.getLogger(__name__)
+_WATCH_SECONDS = 0.1
+# Rasa's own limit on a custom action.
+_LONGEST_ANSWER_SECONDS = 300
 
-STYLE_SLOT = "style"
 
-
-# Of the component types, only entity extractors are given the tracker.
-@DefaultV1Recipe.register(DefaultV1Recipe.ComponentType.ENTITY_EXTRACTOR, is_trainable=False)
+# Of the component types, only entity extractors are given the tracker. It is "trainable" so that
+# `rasa train` creates it, and wrong options fail there rather than in production.
+@DefaultV1Recipe.register(DefaultV1Recipe.ComponentType.ENTITY_EXTRACTOR, is_trainable=True)
 class PersonalityAdapter(GraphComponent):  # type: ignore[misc]
-    """Publishes each conversation to Mien and keeps the `style` slot in step with the user's estimate.
+    """Publishes each conversation to Mien and keeps the `style` slot in step with the user's estimate."""
 
-    Connection settings come from the environment, since Rasa freezes `config.yml` into the model.
-    """
-
-    def __init__(self) -> None:
-        self._link = shared_link()
+    def __init__(self, config: dict[str, Any], resource: Resource) -> None:
+        try:
+            self._stylist, self._resource = Stylist(parse_options(config)), resource
+        except MienError as error:
+            raise InvalidConfigException(str(error)) from None
 
     @classmethod
     def create(
@@ -40,43 +45,69 @@ class PersonalityAdapter(GraphComponent):  # type: ignore[misc]
         resource: Resource,
         execution_context: ExecutionContext,
     ) -> "PersonalityAdapter":
-        return cls()
+        return cls(config, resource)
+
+    @classmethod
+    def load(
+        cls,
+        config: dict[str, Any],
+        model_storage: ModelStorage,
+        resource: Resource,
+        execution_context: ExecutionContext,
+        **kwargs: Any,
+    ) -> "PersonalityAdapter":
+        adapter = cls(config, resource)
+        adapter._stylist.connect()
+        return adapter
+
+    def train(self, training_data: TrainingData) -> Resource:
+        return self._resource
 
     def process(self, messages: list[Message], tracker: DialogueStateTracker | None = None) -> list[Message]:
         # `/model/parse` and `rasa test` come with an empty tracker: nobody is talking.
         if tracker is not None and tracker.events:
-            try:
-                for turn in _new_turns(messages, tracker):
-                    self._link.send(turn)
-                self._set_style(tracker)
-            except Exception:  # Rasa would answer the user with silence
-                log.exception("Mien skipped a message")
+            for message in messages:
+                with never_failing(), metrics.ADDED_TIME.time():
+                    self._adapt(message, tracker)
         return messages
 
-    def _set_style(self, tracker: DialogueStateTracker) -> None:
-        if STYLE_SLOT not in tracker.slots:
-            _warn_of_missing_slot()
-        elif self._link.caught_up:  # until then, the stored slot is the better guess
-            style = self._link.style_of(str(tracker.sender_id))
-            if style != tracker.get_slot(STYLE_SLOT):
-                tracker.update(SlotSet(STYLE_SLOT, style))
+    def _adapt(self, message: Message, tracker: DialogueStateTracker) -> None:
+        # Rasa logs the message only after the pipeline has run.
+        said = RasaEvent(
+            "user", time.time(), message.get("text"), message.get("message_id"), None, message.get("metadata")
+        )
+        for name, value in self._stylist.slot_changes(self._conversation(tracker, said)).items():
+            tracker.update(SlotSet(name, value))
+        if (slot := self._stylist.settings.consent_slot) in tracker.slots:
+            deadline = time.monotonic() + _LONGEST_ANSWER_SECONDS
+            asyncio.get_running_loop().call_soon(self._watch, tracker, tracker.get_slot(slot), deadline)
+
+    def _watch(self, tracker: DialogueStateTracker, consent: object, deadline: float) -> None:
+        """Rasa calls no component once it has answered, and the answer may change the consent slot."""
+        with never_failing():
+            if (now := tracker.get_slot(self._stylist.settings.consent_slot)) != consent:
+                self._stylist.honour_withdrawal(self._conversation(tracker))
+            answered = getattr(tracker.events[-1], "action_name", None) == "action_listen"
+            if not (answered or tracker.is_paused() or time.monotonic() > deadline):
+                asyncio.get_running_loop().call_later(_WATCH_SECONDS, self._watch, tracker, now, deadline)
+
+    def _conversation(self, tracker: DialogueStateTracker, *latest: RasaEvent) -> Conversation:
+        events, whole = list(latest), self._stylist.needs_history
+        for event in reversed(tracker.events):
+            if event.type_name in KINDS:
+                events.append(_plain(event))
+                if event.type_name == "user" and not whole:
+                    break
+        consent = tracker.slots.get(self._stylist.settings.consent_slot)
+        initial = consent.initial_value if consent else None
+        return Conversation(str(tracker.sender_id), events[::-1], tracker.current_slot_values(), initial)
 
 
-def _new_turns(messages: list[Message], tracker: DialogueStateTracker) -> list[Turn]:
-    """What the bot said since the user last spoke, as context, and then the user's words."""
-    sender = str(tracker.sender_id)
-    latest = takewhile(lambda event: not isinstance(event, UserUttered), reversed(tracker.events))
-    replies = [event for event in latest if isinstance(event, BotUttered) and event.text]
-    turns = [
-        Turn(sender, "bot", reply.text, id=str(reply.timestamp), role="bot") for reply in reversed(replies)
-    ]
-    for message in messages:
-        text = (message.get("text") or "").strip()
-        if text and not text.startswith("/"):  # a button's payload is not a person's words
-            turns.append(Turn(sender, sender, text, id=message.get("message_id")))
-    return turns
-
-
-@cache
-def _warn_of_missing_slot() -> None:
-    log.warning("Mien cannot adapt: add a text slot named `%s` to domain.yml.", STYLE_SLOT)
+def _plain(event: Event) -> RasaEvent:
+    """Far quicker than `as_dict`, which copies the whole parse."""
+    kind, when = event.type_name, event.timestamp
+    if kind == "user":
+        return RasaEvent(kind, when, event.text, event.message_id, event.input_channel, event.metadata)
+    if kind == "slot":
+        return RasaEvent(kind, when, name=event.key, value=event.value)
+    return RasaEvent(kind, when, event.text if kind == "bot" else None)

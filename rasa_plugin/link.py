@@ -1,105 +1,145 @@
-"""Kafka on background threads. Rasa calls components on its event loop, so nothing it calls may wait."""
+"""Kafka, on background threads. Rasa calls components on its event loop, so nothing here may wait."""
 
-import atexit
 import logging
+import os
 import threading
-from collections.abc import Callable
-from contextlib import closing, suppress
+import time
+from contextlib import closing
 from functools import cache
-from queue import Empty, Full, Queue
 
-from mien import EventError, StylePolicy, Turn
-from mien.client import Client
+from mien.events import MAX_ID_CHARACTERS, Erase, Turn
+from mien.experiment import Exposure
 from mien.feed import Feed
+from mien.pseudonyms import pseudonym
+from mien.settings import Settings
+from rasa_plugin import metrics
+from rasa_plugin.cache import Cached, ProfileCache
+from rasa_plugin.outages import RETRY_SECONDS, Outages
+from rasa_plugin.outbox import MAX_RECORDS, Outbox, Parcel
 
 log = logging.getLogger(__name__)
 
-QUEUED_TURNS = 10_000
-_RETRY_SECONDS = 2
-_SHUTDOWN_SECONDS = 3
+SHUTDOWN_SECONDS = 3
+# Small, so that loading a million profiles never keeps the GIL from the bot for long.
+_BATCH_UPDATES = 32
+_READING = "read estimates"
 
 
 class Link:
-    """Sends turns to the worker, and keeps the style of each speaker who has one."""
+    """Sends what the bot hears to the worker, and keeps a copy of what the worker concludes."""
 
-    def __init__(self, client: Client, policy: StylePolicy) -> None:
-        self.caught_up = False
-        self._client, self._policy = client, policy
-        self._styles: dict[str, str] = {}
-        self._outbox: Queue[Turn] = Queue(QUEUED_TURNS)
-        self._unsent: list[Turn] = []
-        self._troubles: set[str] = set()
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._outages = settings, Outages()
+        #: None while it could be out of date.
+        self._cache: ProfileCache | None = None
+        #: Who refused in that time, and when.
+        self._refusals: dict[str, float] = {}
+        self._lock = threading.Lock()
         self._closing = threading.Event()
-        self._sender = self._keep_running("publish turns", self._send_queued)
-        self._keep_running("read estimates", self._follow)
+        # Apart, so that a bot with no access to the exposures topic still adapts.
+        self._events = Outbox("events", settings, self._outages)
+        self._exposures = Outbox("exposures", settings, self._outages)
+        metrics.CAUGHT_UP.set_function(lambda: self.caught_up)
+        threading.Thread(target=self._keep_following, name="mien estimates", daemon=True).start()
 
-    def send(self, turn: Turn) -> None:
-        try:
-            self._outbox.put_nowait(turn)
-        except Full:
-            self._report("queue turns", f"{QUEUED_TURNS:,} are waiting, so new ones are dropped.")
+    @property
+    def caught_up(self) -> bool:
+        return self._cache is not None
 
-    def style_of(self, speaker: str) -> str | None:
-        return self._styles.get(speaker)
+    def publish(self, turn: Turn, happened: float) -> None:
+        self._events.put(Parcel(turn, happened))
+        if self._refusals:
+            with self._lock:
+                self._refusals.pop(turn.speaker, None)
+
+    def record(self, exposure: Exposure) -> None:
+        self._exposures.put(Parcel(exposure, exposure.time.timestamp()))
+
+    def erase(self, speaker: str, happened: float) -> None:
+        self._events.put(Parcel(Erase(speaker), happened))
+        if cache := self._cache:
+            cache.remove(self._name(speaker))
+
+    def erase_if_profiled(self, speaker: str, happened: float) -> None:
+        """For a refusal. Of someone who never agreed, not even the id may be published."""
+        with self._lock:
+            cache = self._cache
+            if cache is None and len(self._refusals) < MAX_RECORDS:
+                self._refusals[speaker[: MAX_ID_CHARACTERS + 1]] = happened
+        if cache and cache.get(self._name(speaker)):
+            self.erase(speaker, happened)
+
+    def profile(self, speaker: str) -> Cached | None:
+        """None while the cache has not caught up."""
+        cache = self._cache
+        return None if cache is None else cache.get(self._name(speaker)) or Cached(None, None)
+
+    def note_style(self, speaker: str, style: str | None) -> None:
+        if cache := self._cache:
+            cache.note_style(self._name(speaker), style)
 
     def close(self) -> None:
-        """Give queued turns a moment to leave."""
+        """Give queued records a moment to leave, and say what did not."""
         self._closing.set()
-        self._sender.join(_SHUTDOWN_SECONDS)
+        deadline = time.monotonic() + SHUTDOWN_SECONDS
+        left = [
+            p.record
+            for box in (self._events, self._exposures)
+            for p in box.drain(deadline - time.monotonic())
+        ]
+        if left:
+            log.warning("Mien is stopping with %d records that Kafka has not confirmed.", len(left))
+        for speaker in {record.speaker for record in left if isinstance(record, Erase)}:
+            log.error("Mien could not send an erasure. Run `mien erase` for %r.", self._name(speaker))
 
-    def _send_queued(self) -> None:
-        while not (self._closing.is_set() and self._outbox.empty()):
-            with suppress(Empty):
-                self._unsent = self._unsent or [self._outbox.get(timeout=0.2)]
-            if not self._unsent:
-                continue
-            room = QUEUED_TURNS - len(self._unsent)
-            self._unsent += [self._outbox.get() for _ in range(min(room, self._outbox.qsize()))]
-            for turn in self._unsent:
-                try:
-                    self._client.publish(turn)
-                except EventError as error:
-                    log.warning("Mien left out a turn: %s", error)
-            # After a failure the whole batch goes again; its ids keep each turn from counting twice.
-            self._client.flush()
-            self._unsent = []
-            self._troubles -= {"publish turns", "queue turns"}
+    def _name(self, speaker: str) -> str:
+        return pseudonym(speaker, self._settings.pseudonym_key)
+
+    def _keep_following(self) -> None:
+        while not self._closing.is_set():
+            try:
+                self._follow()
+            except Exception as error:  # the thread must outlive any failure
+                self._cache = None
+                self._outages.failed(_READING, error)
+                self._closing.wait(RETRY_SECONDS)
 
     def _follow(self) -> None:
-        with closing(Feed(self._client.settings, from_start=True)) as feed:
-            self._troubles.discard("read estimates")
+        """From the start after each outage, since Kafka keeps a tombstone only for a day."""
+        cache = ProfileCache()
+        with closing(Feed(self._settings, from_start=True)) as feed:
+            self._outages.worked(_READING)
             while not self._closing.is_set():
-                self.caught_up = feed.caught_up
-                for speaker, estimate in feed.poll():
-                    if style := self._policy.choose(estimate, self.style_of(speaker)):
-                        self._styles[speaker] = style
-                    else:
-                        self._styles.pop(speaker, None)
+                if feed.caught_up and not self.caught_up:
+                    self._start_using(cache)
+                updates = feed.poll(0.5, _BATCH_UPDATES)
+                if feed.outage:
+                    raise feed.outage
+                cache.apply(updates)
+                metrics.UPDATES.inc(len(updates))
 
-    def _keep_running(self, job: str, work: Callable[[], None]) -> threading.Thread:
-        def run() -> None:
-            while not self._closing.is_set():
-                try:
-                    work()
-                except Exception as error:  # the thread must outlive any failure
-                    self._report(job, f"{error} Retrying.")
-                    self._closing.wait(_RETRY_SECONDS)
+    def _start_using(self, cache: ProfileCache) -> None:
+        with self._lock:
+            self._cache, refusals, self._refusals = cache, self._refusals, {}
+        for speaker, happened in refusals.items():
+            self.erase_if_profiled(speaker, happened)
 
-        thread = threading.Thread(target=run, name=f"mien: {job}", daemon=True)
-        thread.start()
-        return thread
 
-    def _report(self, job: str, cause: str) -> None:
-        """One line for each outage, not one for each retry."""
-        if job not in self._troubles:
-            self._troubles.add(job)
-            log.warning("Mien cannot %s: %s", job, cause)
+def shared_link() -> Link:
+    """One for each process: Rasa creates the component again for every model, and threads end at a fork."""
+    return _link_of(os.getpid())
 
 
 @cache
-def shared_link() -> Link:
-    """One for the process, because Rasa creates the component again with every model that it loads."""
-    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # it logs every retry; we report the outage
-    link = Link(Client(), StylePolicy())
-    atexit.register(link.close)
+def _link_of(process: int) -> Link:
+    settings = Settings.load()
+    metrics.serve(settings)
+    link = Link(settings)
+
+    def close_at_exit() -> None:
+        threading.main_thread().join()
+        link.close()
+
+    # Not `atexit`, which Sanic's forked workers never run.
+    threading.Thread(target=close_at_exit, name="mien shutdown", daemon=False).start()
     return link

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import socket
+import ssl
 import tempfile
 import time
 from typing import Any
@@ -12,7 +13,8 @@ from faust.types import Message
 
 from mien.estimator import Estimator
 from mien.settings import Settings
-from mien.topics import Topics, prepare_worker_topics
+from mien.topics import Admin, Topics
+from stream.bridge.service import Bridge
 from stream.worker import metrics
 from stream.worker.conversations import ConversationBatch
 from stream.worker.faust_fixes import App, Record
@@ -34,6 +36,8 @@ class Pipeline:
         self._app, self._estimator, self._topics, self._partitions = app, estimator, topics, partitions
         self.windows = self._table("windows", topics.windows)
         self.profiles = self._table("profiles", topics.profiles)
+        # On every worker, bridge or none: members of a group must have the same tables.
+        self.bridge = self._table("bridge", topics.bridge)
 
         @app.agent(app.topic(topics.events, **_RAW))
         async def conversations(stream: faust.StreamT[bytes]) -> None:
@@ -61,7 +65,7 @@ class Pipeline:
 
     async def _handle_evidence(self, messages: list[Message]) -> None:
         await self._app.send_confirmed(
-            reject(message, "only the worker may write to this topic", self._topics)
+            reject(*message.tp, message.offset, "only the worker may write to this topic", self._topics)
             for message in messages
             if not is_evidence(message)
         )
@@ -82,7 +86,7 @@ class Pipeline:
 
 
 def run_worker(settings: Settings, estimator: Estimator, port: socket.socket) -> None:
-    topics, partitions = Topics(settings.topic_prefix), prepare_worker_topics(settings)
+    topics, partitions = Topics(settings.topic_prefix), Admin(settings).prepare_worker_topics()
     for handler in logging.root.handlers:
         handler.addFilter(RetryFilter())
     asyncio.set_event_loop(asyncio.new_event_loop())
@@ -92,6 +96,7 @@ def run_worker(settings: Settings, estimator: Estimator, port: socket.socket) ->
         app = App(
             f"{settings.topic_prefix}.worker",
             broker=[f"kafka://{server}" for server in settings.servers],
+            broker_credentials=_credentials(settings),
             datadir=unused,
             store="memory://",
             table_standby_replicas=0,
@@ -109,8 +114,24 @@ def run_worker(settings: Settings, estimator: Estimator, port: socket.socket) ->
             log.info("Reading %s; metrics at http://%s:%d/metrics", topics.events, *port.getsockname())
 
         app.task(announce)
+        if settings.rasa_topic:
+            app.task(Bridge(app, pipeline.bridge, settings, settings.rasa_topic).run)
 
         web = WebServer(app, pipeline.profiles.data, topics.evidence, port)
         worker = faust.Worker(app, web, quiet=True, redirect_stdouts=False, override_logging=False)
         worker.spinner = None
         worker.execute_from_commandline()
+
+
+def _credentials(settings: Settings) -> faust.auth.Credentials | None:
+    context = ssl.create_default_context(cafile=settings.tls_ca) if settings.encrypted else None
+    if context and settings.tls_cert:
+        context.load_cert_chain(settings.tls_cert, settings.tls_key)
+    if settings.sasl_username:
+        return faust.SASLCredentials(
+            username=settings.sasl_username,
+            password=settings.sasl_password,
+            mechanism=settings.sasl_mechanism.upper(),
+            ssl_context=context,
+        )
+    return faust.SSLCredentials(context) if context else None

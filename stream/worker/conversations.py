@@ -53,7 +53,7 @@ class ConversationBatch:
         try:
             return parse_event(message.value)
         except EventError as error:
-            self._records.append(reject(message, str(error), self._topics))
+            self._records.append(reject(*message.tp, message.offset, str(error), self._topics))
             return None
 
     def _observe(self, arrived: list[tuple[Message, Turn]]) -> None:

@@ -10,6 +10,10 @@ REJECTED = Counter("mien_rejected", "Records sent to the rejected topic")
 AUDIO_SKIPPED = Counter("mien_audio_skipped", "Turns whose audio was not analysed")
 ESTIMATES = Counter("mien_estimates", "Estimates published")
 ERASURES = Counter("mien_erasures", "Speakers erased")
+BRIDGED = Counter("mien_bridged", "Turns published from the topic of Rasa's event broker")
+BRIDGE_DELAY = Histogram(
+    "mien_bridge_delay_seconds", "How old the bridge's latest event was, for each batch", buckets=_SECONDS
+)
 BATCH_SIZE = Histogram(
     "mien_batch_size", "Records in a micro-batch", buckets=[2**power for power in range(10)]
 )

@@ -3,7 +3,6 @@
 import logging
 
 import msgspec
-from faust.types import Message
 
 from mien.topics import Topics
 from stream.worker import metrics
@@ -12,9 +11,9 @@ from stream.worker.faust_fixes import Record
 log = logging.getLogger("mien.worker")
 
 
-def reject(message: Message, reason: str, topics: Topics) -> Record:
+def reject(topic: str, partition: int, offset: int, reason: str, topics: Topics) -> Record:
     """The position finds the record again; a copy would spread a user's words."""
-    place = {"topic": message.topic, "partition": message.partition, "offset": message.offset}
+    place = {"topic": topic, "partition": partition, "offset": offset}
     metrics.REJECTED.inc()
     log.warning("Rejected %s[%d]@%d: %r", *place.values(), reason)
     return Record(topics.rejected, None, msgspec.json.encode({"reason": reason, **place}))

@@ -1,0 +1,96 @@
+"""Publish the turns and erasures in a batch of Rasa's events."""
+
+import time
+from collections.abc import Iterable, Mapping
+
+import msgspec
+
+from mien.client import Client
+from mien.errors import EventError
+from mien.events import Erase, check_id
+from mien.rasa_events import Session, Transcript, asks_consent
+from mien.reader import Record
+from stream.bridge.ordering import Arrival, BrokerEvent
+from stream.worker import metrics
+from stream.worker.formats import Format
+
+
+class StoredSender(msgspec.Struct, omit_defaults=True):
+    session: Session = msgspec.field(default_factory=Session)
+    #: When the speaker or the consent last changed. An earlier event is late or a replay, and is skipped.
+    changed_at: float = 0.0
+
+
+SENDER, PROFILED, OFFSETS = Format(StoredSender), Format(bool), Format(dict[int, int])
+_UNKNOWN_SENDER = SENDER.dump(StoredSender())
+
+
+def offsets_key(topic: str) -> bytes:
+    return b"offsets/" + topic.encode()
+
+
+class Relay:
+    """One batch. It reads the table, and leaves the writing of `rows` and `rejected` to its caller."""
+
+    def __init__(self, client: Client, table: Mapping[bytes, bytes]) -> None:
+        self._client, self._table = client, table
+        self.rows: dict[bytes, bytes] = {}
+        self.rejected: list[tuple[Record, str]] = []
+
+    def run(self, topic: str, arrivals: Iterable[Arrival]) -> None:
+        offsets = self.offsets(topic)
+        for record, event, _ in arrivals:
+            try:
+                if isinstance(event, EventError):
+                    raise event
+                if event:
+                    self._relay(event)
+            except EventError as error:
+                self.rejected.append((record, str(error)))
+            offsets[record.partition] = record.offset + 1
+        self.rows[offsets_key(topic)] = OFFSETS.dump(offsets)  # last, so that it is stored last
+
+    def offsets(self, topic: str) -> dict[int, int]:
+        return OFFSETS.load(raw) if (raw := self._get(offsets_key(topic))) else {}
+
+    def _relay(self, event: BrokerEvent) -> None:
+        settings, sender = self._client.settings, str(event.sender_id)
+        key = self._key("sender", sender)
+        stored = SENDER.load(raw := self._get(key) or _UNKNOWN_SENDER)
+        if event.timestamp < stored.changed_at:
+            return
+        transcript = Transcript(sender, settings, stored.session)
+        before = stored.session.speaker, transcript.consent
+        withdrew = transcript.note(event)
+        stored.session = transcript.session
+        if before != (stored.session.speaker, transcript.consent):
+            stored.changed_at = min(event.timestamp, time.time())
+        if stored.session.speaker:
+            check_id("speaker", stored.session.speaker)  # before it is stored
+        if (changed := SENDER.dump(stored)) != raw:
+            self.rows[key] = changed
+
+        if turn := transcript.turn(event):
+            self._client.publish(turn, happened=event.timestamp)
+            metrics.BRIDGED.inc()
+            if turn.role == "user" and asks_consent(settings):
+                self._mark(turn.speaker, profiled=True)
+        elif transcript.consent is False and not transcript.session.carrying_over:
+            # Of someone who never agreed, not even the id may be published.
+            for name in transcript.names:
+                if withdrew or self._is_profiled(name):
+                    self._client.publish(Erase(name), happened=event.timestamp)
+                    self._mark(name, profiled=False)
+
+    def _is_profiled(self, speaker: str) -> bool:
+        return bool((raw := self._get(self._key("speaker", speaker))) and PROFILED.load(raw))
+
+    def _mark(self, speaker: str, *, profiled: bool) -> None:
+        if self._is_profiled(speaker) != profiled:
+            self.rows[self._key("speaker", speaker)] = PROFILED.dump(profiled)
+
+    def _key(self, kind: str, name: str) -> bytes:
+        return f"{kind}/{self._client.pseudonym(check_id(kind, name))}".encode()
+
+    def _get(self, key: bytes) -> bytes | None:
+        return self.rows.get(key) or self._table.get(key)
