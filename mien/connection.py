@@ -82,11 +82,14 @@ class Connection:
             raise self.failure(error.args[0]) from error
 
     def failure(self, error: KafkaError) -> BrokerError:
-        cause = (self._cause or error) if error.code() in _VAGUE else error
-        return (AccessError if cause.code() in _REMEDIES else BrokerError)(
-            f"Kafka at {','.join(self._settings.servers)} failed ({_NOISE.sub('', cause.str())}). "
-            + _REMEDIES.get(cause.code(), _DEFAULT_REMEDY)
+        cause = self._cause if error.code() in _VAGUE else error
+        reason, code = (
+            ("it timed out", None) if cause is None else (_NOISE.sub("", cause.str()), cause.code())
         )
+        message = f"Kafka at {','.join(self._settings.servers)} failed ({reason})."
+        if code in _REMEDIES:
+            return AccessError(f"{message} {_REMEDIES[code]}")
+        return BrokerError(f"{message} {_DEFAULT_REMEDY}")
 
     def take_outage(self) -> BrokerError | None:
         """Why every broker was out of reach, if that has happened since the last call."""

@@ -34,6 +34,11 @@ class RasaEvent(msgspec.Struct):
     name: str | None = None
     value: Any = None
 
+    @property
+    def is_message(self) -> bool:
+        """Sent by a person, unlike a reminder or a triggered intent."""
+        return self.event == "user" and not _look_up(self.metadata, "is_external")
+
 
 class Session(msgspec.Struct, omit_defaults=True):
     """What a sender's events have settled so far. Consent is True, False, or None for not asked."""
@@ -114,7 +119,7 @@ class Transcript:
         text = (event.text or "").strip()
         if event.event == "bot":
             return Turn(self.sender, BOT, text, id=repr(event.timestamp), role="bot") if text else None
-        if _look_up(event.metadata, "is_external"):
+        if not event.is_message:
             return None
         text = "" if text.startswith("/") else text  # a button's payload is not a person's words
         audio = _look_up(event.metadata, self._settings.audio_metadata)

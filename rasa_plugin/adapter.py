@@ -96,7 +96,7 @@ class PersonalityAdapter(GraphComponent):  # type: ignore[misc]
         for event in reversed(tracker.events):
             if event.type_name in KINDS:
                 events.append(_plain(event))
-                if event.type_name == "user" and not whole:
+                if not whole and events[-1].is_message:
                     break
         consent = tracker.slots.get(self._stylist.settings.consent_slot)
         initial = consent.initial_value if consent else None

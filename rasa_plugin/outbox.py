@@ -9,6 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from mien.client import Client
+from mien.connection import TIMEOUT_SECONDS
 from mien.errors import BrokerError, EventError, RefusedError
 from mien.events import Erase, Turn
 from mien.experiment import Exposure
@@ -20,8 +21,8 @@ log = logging.getLogger(__name__)
 
 MAX_RECORDS = 10_000
 MAX_CHARACTERS = 32 * 2**20
-# Small, so that this thread never keeps the GIL from the bot for long.
-_BATCH_RECORDS = 50
+# Fewer than the ids that a conversation remembers, so that a batch can safely be sent again.
+_BATCH_RECORDS = 400
 
 
 class Parcel(NamedTuple):
@@ -103,7 +104,7 @@ class Outbox:
             except EventError as error:
                 refusals.append(str(error))
         try:
-            self._client.flush()
+            self._client.flush(TIMEOUT_SECONDS)
         except RefusedError as error:
             refusals += [str(error)] * error.records
         if refusals:

@@ -75,11 +75,12 @@ class Stylist:
     def honour_withdrawal(self, conversation: Conversation) -> None:
         """For a slot that changed while the bot answered. The user may never write again."""
         if self._online:
-            self._read(conversation, _after_message(conversation.events, 1), shared_link(), publish=False)
+            self._read(conversation, _last_message(conversation.events) + 1, shared_link(), publish=False)
 
     def _adapt(self, conversation: Conversation, link: Link) -> str | None:
         events = conversation.events
-        transcript = self._read(conversation, _after_message(events, 2), link, publish=True)
+        latest = _last_message(events)
+        transcript = self._read(conversation, _last_message(events[: max(latest, 0)]) + 1, link, publish=True)
         if not transcript.profiled:
             metrics.MESSAGES.labels(DEFAULT, "unprofiled").inc()
             return None
@@ -88,7 +89,7 @@ class Stylist:
         style = self._choose(speaker, conversation.slots.get(STYLE_SLOT), link)
         metrics.MESSAGES.labels(style or DEFAULT, arm).inc()
         if style:
-            message = events[_after_message(events, 1) - 1]
+            message = events[latest]
             name = None if message.message_id is None else str(message.message_id)
             link.record(Exposure(speaker, transcript.sender, name, parse_time(message.timestamp), style, arm))
         return style if arm == "adapted" else None
@@ -141,13 +142,9 @@ def never_failing() -> Iterator[None]:
         log.exception("Mien skipped a message")
 
 
-def _after_message(events: Sequence[RasaEvent], back: int) -> int:
-    """The index that follows the user's last message, or for 2 their last but one. 0 if there is none."""
-    for index in reversed(range(len(events))):
-        back -= events[index].event == "user"
-        if not back:
-            return index + 1
-    return 0
+def _last_message(events: Sequence[RasaEvent]) -> int:
+    """Its index, or -1."""
+    return next((index for index in reversed(range(len(events))) if events[index].is_message), -1)
 
 
 def _checked_pin(style: str | None, styles: Collection[str]) -> str | None:

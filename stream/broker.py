@@ -41,7 +41,10 @@ _JVM_FLAGS = [
 
 
 def prepare_broker(port: int, data_dir: Path | None, overrides: str = "") -> tuple[Path, list[str]]:
-    """Configure a node, formatting its storage once. Return its folder and the command to run there."""
+    """Configure a node, formatting its storage once. Return its folder and the command to run there.
+
+    `overrides` are further server properties, which may use the same {fields}.
+    """
     if listening(port):
         raise MienError(f"Port {port} is in use. Choose another with --port.")
     java = [*java_with_kafka(), *_JVM_FLAGS]
@@ -67,8 +70,8 @@ def prepare_broker(port: int, data_dir: Path | None, overrides: str = "") -> tup
 
 
 @contextmanager
-def local_broker(port: int, data_dir: Path | None, overrides: str = "") -> Iterator[str]:
-    """Run a node for the length of the block, and yield its address. `overrides` are server properties."""
-    folder, command = prepare_broker(port, data_dir, overrides)
+def local_broker(port: int, data_dir: Path | None) -> Iterator[str]:
+    """Run a node for the length of the block, and yield its address."""
+    folder, command = prepare_broker(port, data_dir)
     with running("Apache Kafka", command, folder / "server.log", lambda: listening(port)):
         yield f"127.0.0.1:{port}"

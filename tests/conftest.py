@@ -1,13 +1,12 @@
 import os
-import uuid
 
 import pytest
 from hypothesis import settings
 
-from mien import Client, Estimator
+from mien import Estimator
 from stream.broker import local_broker
 from stream.processes import free_port
-from tests.support import SHARED_DATA, Cluster
+from tests.support import SHARED_DATA, new_cluster
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -36,11 +35,6 @@ def broker(tmp_path_factory):
     else:
         with local_broker(free_port(), tmp_path_factory.mktemp("broker")) as address:
             yield address
-
-
-def new_cluster(broker, tmp_path_factory):
-    with Client(broker, f"test-{uuid.uuid4().hex[:8]}") as client:
-        yield Cluster(client, tmp_path_factory.mktemp("cluster"))
 
 
 @pytest.fixture

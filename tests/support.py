@@ -1,19 +1,25 @@
 """Helpers that several test modules share."""
 
 import json
+import os
 import subprocess
 import sys
 import time
 import urllib.error
 import urllib.request
+import uuid
 from contextlib import closing
+from datetime import datetime, timezone
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
-from mien import Turn
-from mien.topics import Topics
+from mien import TRAITS, Client, Estimate, Turn
+from mien.estimates import Evidence, Trait
+from mien.events import parse_event
+from mien.topics import Admin, Topics
 from stream.processes import free_port, worker_process
 from trainer.corpora import load_corpus
 from trainer.scoring import scores
@@ -35,6 +41,15 @@ EXUBERANT = [
 
 def said(speaker, texts, conversation=None):
     return [Turn(conversation or speaker, speaker, text) for text in texts]
+
+
+HIGH, MIDDLING = Trait(0.8, 0.65, 0.9), Trait(0.5, 0.3, 0.7)
+KEY = "a key of sixteen characters or more"
+
+
+def made_estimate(speaker="u", ready=True, **traits):
+    traits = dict.fromkeys(TRAITS, MIDDLING) | traits
+    return Estimate(speaker, "c", None, datetime.now(timezone.utc), "m", ready, Evidence(5, 50), traits, None)
 
 
 def written_turns(chats, start=0):
@@ -84,8 +99,9 @@ class Cluster:
         self.flags = ["--broker", self.broker, "--topic-prefix", self.prefix]
         self._feed, self._latest = None, {}
 
-    def worker(self, port=None):
-        return worker_process(self.folder, port or free_port(), [*self.flags, "--device", "cpu"])
+    def worker(self, port=None, *flags, **settings):
+        env = os.environ | {f"MIEN_{name.upper()}": value for name, value in settings.items()}
+        return worker_process(self.folder, port or free_port(), [*self.flags, "--device", "cpu", *flags], env)
 
     def publish(self, events):
         for event in events:
@@ -95,6 +111,21 @@ class Cluster:
     def send_raw(self, values, topic=None, **options):
         with closing(KafkaProducer(bootstrap_servers=self.client.settings.servers)) as producer:
             return [producer.send(topic or self.topics.events, value, **options).get(30) for value in values]
+
+    def send_estimate(self, speaker, **traits):
+        """As if from a worker. With no traits, a tombstone."""
+        Admin(self.client.settings).ensure([self.topics.estimates])
+        value = msgspec.json.encode(made_estimate(speaker, **traits)) if traits else None
+        self.send_raw([value], self.topics.estimates, key=speaker.encode())
+
+    def events(self, key):
+        """The turns of a conversation, or the erasures of a speaker."""
+        return [parse_event(r.value) for r in self.records(self.topics.events) if r.key == key.encode()]
+
+    def everything(self):
+        """Every byte in Mien's topics."""
+        records = [record for topic in self.topics.configs for record in self.records(topic)]
+        return b"\n".join((record.key or b"") + b" " + (record.value or b"") for record in records)
 
     def latest(self):
         """Each speaker's latest estimate so far; None for an erased one."""
@@ -120,6 +151,8 @@ class Cluster:
 
     def records(self, topic):
         with closing(KafkaConsumer(bootstrap_servers=self.client.settings.servers)) as consumer:
+            if topic not in consumer.topics():
+                return []
             partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
             consumer.assign(partitions)
             consumer.seek_to_beginning()
@@ -127,3 +160,8 @@ class Cluster:
             while any(consumer.position(partition) < end for partition, end in ends.items()):
                 records += [record for batch in consumer.poll(500).values() for record in batch]
             return records
+
+
+def new_cluster(broker, tmp_path_factory):
+    with Client(broker, f"test-{uuid.uuid4().hex[:8]}") as client:
+        yield Cluster(client, tmp_path_factory.mktemp("cluster"))

@@ -34,9 +34,9 @@ class Arrival(NamedTuple):
     #: On the monotonic clock.
     due: float
 
-    def order(self) -> tuple[float, float]:
-        """Records' times are in milliseconds, and Rasa sends a turn's events at once."""
-        return self.record.time, self.event.timestamp if isinstance(self.event, BrokerEvent) else 0
+    def happened(self) -> float:
+        """Keyed events are in order as they are."""
+        return self.event.timestamp if isinstance(self.event, BrokerEvent) and not self.record.key else 0
 
 
 def parse_broker_event(raw: bytes | None) -> BrokerEvent | None:
@@ -68,18 +68,26 @@ class InOrder:
             except EventError as error:
                 self._queues[record.partition].append(Arrival(record, error, due))
         ready = []
-        while arrival := self._take_earliest():
-            ready.append(arrival)
+        while arrivals := self._take_earliest():
+            ready += sorted(arrivals, key=Arrival.happened)
         self._pause_those_far_ahead()
         return ready
 
-    def _take_earliest(self) -> Arrival | None:
-        if any(not self._queues[partition] for partition in self._reader.behind):
-            return None  # something earlier may be next there
+    def _take_earliest(self) -> list[Arrival]:
+        """All that were sent in one millisecond, as Rasa sends a turn's events at once."""
         heads = [queue[0] for queue in self._queues.values() if queue]
-        if not heads or (earliest := min(heads, key=Arrival.order)).due > time.monotonic():
-            return None
-        return self._queues[earliest.record.partition].popleft()
+        if not heads or (earliest := min(heads, key=lambda head: head.record.time)).due > time.monotonic():
+            return []
+        moment = earliest.record.time
+        for partition in self._reader.behind:
+            queue = self._queues[partition]
+            if not queue or (queue[-1].record.time <= moment and partition not in self._paused):
+                return []  # more of that moment, or of an earlier one, may be next there
+        taken = []
+        for queue in self._queues.values():
+            while queue and queue[0].record.time <= moment:
+                taken.append(queue.popleft())
+        return taken
 
     def _pause_those_far_ahead(self) -> None:
         for partition, queue in self._queues.items():

@@ -38,7 +38,7 @@ class Relay:
         self.rejected: list[tuple[Record, str]] = []
 
     def run(self, topic: str, arrivals: Iterable[Arrival]) -> None:
-        offsets = self.offsets(topic)
+        read: dict[int, int] = {}
         for record, event, _ in arrivals:
             try:
                 if isinstance(event, EventError):
@@ -47,8 +47,8 @@ class Relay:
                     self._relay(event)
             except EventError as error:
                 self.rejected.append((record, str(error)))
-            offsets[record.partition] = record.offset + 1
-        self.rows[offsets_key(topic)] = OFFSETS.dump(offsets)  # last, so that it is stored last
+            read[record.partition] = max(record.offset + 1, read.get(record.partition, 0))
+        self.rows[offsets_key(topic)] = OFFSETS.dump(self.offsets(topic) | read)  # the last row to be stored
 
     def offsets(self, topic: str) -> dict[int, int]:
         return OFFSETS.load(raw) if (raw := self._get(offsets_key(topic))) else {}

@@ -1,17 +1,17 @@
-from datetime import datetime
-
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from mien import TRAITS, Estimate, MienError, StylePolicy
-from mien.estimates import Evidence, Trait
-from mien.style import Style
+from mien import TRAITS, MienError, StylePolicy
+from mien.estimates import Trait
+from mien.style import DEFAULT_STYLES, Style
+from tests.support import HIGH
+from tests.support import made_estimate as estimate
 
-HIGH, HIGHER, LOW = Trait(0.8, 0.65, 0.9), Trait(0.95, 0.85, 0.99), Trait(0.2, 0.1, 0.35)
-
-
-def estimate(ready=True, **traits):
-    traits = dict.fromkeys(TRAITS, Trait(0.5, 0.3, 0.7)) | traits
-    return Estimate("u", "c", None, datetime.min, "m", ready, Evidence(5, 50), traits, None)
+HIGHER, LOW = Trait(0.95, 0.85, 0.99), Trait(0.2, 0.1, 0.35)
+intervals = (
+    st.lists(st.floats(0, 1), min_size=3, max_size=3).map(sorted).map(lambda v: Trait(v[1], v[0], v[2]))
+)
 
 
 @pytest.mark.parametrize(
@@ -44,6 +44,36 @@ def test_no_style_without_a_ready_estimate():
     assert StylePolicy().choose(None) is None
 
 
-def test_a_misspelt_trait_is_refused():
-    with pytest.raises(MienError, match="extroversion"):
-        Style(high=("extroversion",))
+@given(st.fixed_dictionaries(dict.fromkeys(TRAITS, intervals)), st.sampled_from([None, *DEFAULT_STYLES]))
+def test_an_unchanged_estimate_never_changes_the_style_again(traits, current):
+    chosen = StylePolicy().fit(traits, current)
+    assert StylePolicy().fit(traits, chosen) == chosen
+
+
+def test_a_style_may_need_all_its_traits_and_a_threshold_of_its_own():
+    shy = Style(high=("neuroticism",), low=("extraversion",), match="all")
+    policy = StylePolicy({"shy": shy, "erudite": Style(high=("openness",), threshold=0.8)})
+    assert policy.choose(estimate(neuroticism=HIGH)) is None
+    assert policy.choose(estimate(neuroticism=HIGH, extraversion=LOW)) == "shy"
+    assert policy.choose(estimate(openness=HIGH)) is None
+    assert policy.choose(estimate(openness=HIGHER)) == "erudite"
+
+
+def test_each_built_in_style_has_a_one_line_instruction_and_the_default_has_none():
+    lines = {StylePolicy().instruction(style) for style in DEFAULT_STYLES}
+    assert len(lines) == len(DEFAULT_STYLES)
+    assert all("facts" in line and "\n" not in line for line in lines)
+    assert StylePolicy().instruction(None) is None
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"high": ("extroversion",)}, "extroversion"),
+        ({}, "needs a trait"),
+        ({"low": TRAITS, "threshold": 70}, "70"),
+    ],
+)
+def test_a_wrong_style_is_refused(fields, cause):
+    with pytest.raises(MienError, match=cause):
+        Style(**fields)
