@@ -1,14 +1,17 @@
 """Real Rasa, from `.venv-rasa`. The tests run it through here too."""
 
+import http.client
 import os
 import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from stream.processes import answers, running
 
-RASA_BIN = Path(__file__).parent.parent / ".venv-rasa" / "bin"
+_ROOT = Path(__file__).parent.parent
+RASA_BIN = _ROOT / ".venv-rasa" / "bin"
+EXAMPLE_BOT = _ROOT / "examples" / "order_bot"
 
 
 def rasa_environment(**settings: object) -> dict[str, str]:
@@ -26,3 +29,11 @@ def rasa_server(
     command = [str(RASA_BIN / "rasa"), "run", "--enable-api", "-i", "127.0.0.1", "-p", str(port), *flags]
     with running("Rasa", command, bot / f"{port}.log", lambda: answers(port, "/status"), env) as server:
         yield server
+
+
+def plugin_metric(port: int, sample: str) -> float:
+    """`sample` is a name after `mien_plugin_`, with its labels."""
+    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("GET", "/metrics")
+        lines = connection.getresponse().read().decode().splitlines()
+    return sum(float(line.split()[-1]) for line in lines if line.startswith(f"mien_plugin_{sample} "))

@@ -20,8 +20,11 @@ from rasa_plugin.outbox import MAX_RECORDS, Outbox, Parcel
 log = logging.getLogger(__name__)
 
 SHUTDOWN_SECONDS = 3
-# Small, so that loading a million profiles never keeps the GIL from the bot for long.
+# Loading the profiles competes with the bot for the GIL. So it takes short turns, and rests between them
+# for as long as a message may be in hand.
 _BATCH_UPDATES = 32
+_ANSWER_SECONDS = 0.05
+_REST_SECONDS = 0.01
 _READING = "read estimates"
 
 
@@ -36,6 +39,7 @@ class Link:
         self._refusals: dict[str, float] = {}
         self._lock = threading.Lock()
         self._closing = threading.Event()
+        self._busy_until = 0.0
         # Apart, so that a bot with no access to the exposures topic still adapts.
         self._events = Outbox("events", settings, self._outages)
         self._exposures = Outbox("exposures", settings, self._outages)
@@ -71,7 +75,7 @@ class Link:
 
     def profile(self, speaker: str) -> Cached | None:
         """None while the cache has not caught up."""
-        cache = self._cache
+        cache, self._busy_until = self._cache, time.monotonic() + _ANSWER_SECONDS
         return None if cache is None else cache.get(self._name(speaker)) or Cached(None, None)
 
     def note_style(self, speaker: str, style: str | None) -> None:
@@ -117,6 +121,8 @@ class Link:
                     raise feed.outage
                 cache.apply(updates)
                 metrics.UPDATES.inc(len(updates))
+                if not self.caught_up and time.monotonic() < self._busy_until:
+                    time.sleep(_REST_SECONDS)
 
     def _start_using(self, cache: ProfileCache) -> None:
         with self._lock:

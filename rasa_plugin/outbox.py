@@ -23,6 +23,8 @@ MAX_RECORDS = 10_000
 MAX_CHARACTERS = 32 * 2**20
 # Fewer than the ids that a conversation remembers, so that a batch can safely be sent again.
 _BATCH_RECORDS = 400
+# Sending at once would compete with the reply, which cannot use the result anyway.
+_LINGER_SECONDS = 0.1
 
 
 class Parcel(NamedTuple):
@@ -32,10 +34,11 @@ class Parcel(NamedTuple):
 
     @property
     def characters(self) -> int:
-        return sum(len(getattr(self.record, name, None) or "") for name in _SIZED)
-
-
-_SIZED = ("text", "audio", "speaker", "conversation", "id", "event")
+        record = self.record
+        if isinstance(record, Erase):
+            return len(record.speaker)
+        content = (record.text, record.audio, record.id) if isinstance(record, Turn) else (record.event,)
+        return sum(map(len, filter(None, (record.speaker, record.conversation, *content))))
 
 
 class Outbox:
@@ -77,6 +80,9 @@ class Outbox:
         while True:
             with self._changed:
                 self._changed.wait_for(self._waiting.__len__)
+            if len(self._waiting) < _BATCH_RECORDS:
+                time.sleep(_LINGER_SECONDS)
+            with self._changed:
                 batch = list(islice(self._waiting, _BATCH_RECORDS))
             try:
                 self._deliver(batch)

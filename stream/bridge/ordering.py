@@ -81,7 +81,7 @@ class InOrder:
         moment = earliest.record.time
         for partition in self._reader.behind:
             queue = self._queues[partition]
-            if not queue or (queue[-1].record.time <= moment and partition not in self._paused):
+            if not queue or (queue[-1].record.time <= moment and len(queue) < _AHEAD_RECORDS // 2):
                 return []  # more of that moment, or of an earlier one, may be next there
         taken = []
         for queue in self._queues.values():

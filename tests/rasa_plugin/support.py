@@ -7,12 +7,11 @@ from contextlib import contextmanager
 
 import yaml
 
-from benchmarks.rasa_server import RASA_BIN, rasa_environment, rasa_server
+from benchmarks.rasa_server import RASA_BIN, plugin_metric, rasa_environment, rasa_server
 from stream.processes import answers, free_port, running
-from tests.support import ROOT, eventually, http
+from tests.support import eventually, http
 
 QUESTION = "Where is my order?"
-EXAMPLE_BOT = ROOT / "examples" / "order_bot"
 _ACTIONS = """
 import sys
 sys.modules["rasa"] = None  # as in rasa-sdk's own image
@@ -45,8 +44,7 @@ class Rasa:
         return (self.folder / f"{self.port}.log").read_text()
 
     def metric(self, sample):
-        lines = http(self.metrics_port, "/metrics")[1].splitlines()
-        return sum(float(line.split()[-1]) for line in lines if line.startswith(f"mien_plugin_{sample} "))
+        return plugin_metric(self.metrics_port, sample)
 
     def train(self, folder, edit=lambda bot: None):
         """In the running server, which saves starting Rasa again. Returns the model's path, or the error."""

@@ -6,10 +6,11 @@ import tarfile
 
 import pytest
 
+from benchmarks.rasa_server import EXAMPLE_BOT
 from mien import TRAITS, Erase
 from mien.experiment import held_out
 from mien.style import DEFAULT_STYLES
-from tests.rasa_plugin.support import EXAMPLE_BOT, QUESTION, action_server, serving
+from tests.rasa_plugin.support import QUESTION, action_server, serving
 from tests.support import ANXIOUS, EXUBERANT, HIGH, eventually, http
 
 

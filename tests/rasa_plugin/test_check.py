@@ -6,8 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from benchmarks.rasa_server import RASA_BIN
-from tests.rasa_plugin.support import EXAMPLE_BOT
+from benchmarks.rasa_server import EXAMPLE_BOT, RASA_BIN
 
 pytestmark = pytest.mark.usefixtures("with_rasa")
 
