@@ -2,10 +2,12 @@
 
 import hmac
 import re
+from functools import lru_cache
 
 _PSEUDONYM = re.compile(r"mien-[0-9a-f]{32}")
 
 
+@lru_cache(maxsize=4096)  # a bot asks for the same few names again with each message
 def pseudonym(name: str, key: str | None) -> str:
     """With no key, the name itself. A pseudonym stays as it is, so either form names a speaker.
 

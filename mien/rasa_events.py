@@ -76,8 +76,8 @@ class Transcript:
     def consent(self) -> bool | None:
         if not asks_consent(self._settings):
             return True
-        answers = {self.session.consent_by_slot, self.session.consent_by_metadata} - {None}
-        return all(answers) if answers else None
+        by_slot, by_metadata = self.session.consent_by_slot, self.session.consent_by_metadata
+        return False if False in (by_slot, by_metadata) else by_slot or by_metadata
 
     @property
     def profiled(self) -> bool:
@@ -87,12 +87,14 @@ class Transcript:
 
     def note(self, event: RasaEvent) -> bool:
         """Take in the next event. True if it withdraws a consent."""
-        session, consent, speaker = self.session, self.consent, self.session.speaker
+        session = self.session
+        if event.event in ("action", "bot"):  # most events, and quickly done with
+            session.carrying_over &= event.event == "bot"
+            return False
+        consent, speaker = self.consent, session.speaker
         match event.event:
             case "session_started" | "restart":
                 self.session = Session(consent_by_slot=self._initial, carrying_over=True)
-            case "action":
-                session.carrying_over = False
             case "user":
                 self._note_message(event)
             case "slot" if event.name == _SESSION_METADATA:

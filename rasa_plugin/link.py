@@ -24,7 +24,7 @@ SHUTDOWN_SECONDS = 3
 # for as long as a message may be in hand.
 _BATCH_UPDATES = 32
 _ANSWER_SECONDS = 0.05
-_REST_SECONDS = 0.01
+_REST_SECONDS = 0.04
 _READING = "read estimates"
 
 

@@ -117,8 +117,8 @@ class Stylist:
     def _arm(self, speaker: str) -> Arm:
         if self._options.mode == "shadow":
             return "shadow"
-        name = pseudonym(speaker, self.settings.pseudonym_key)
-        return "holdout" if held_out(name, self._options.holdout) else "adapted"
+        share, key = self._options.holdout, self.settings.pseudonym_key
+        return "holdout" if share and held_out(pseudonym(speaker, key), share) else "adapted"
 
     def _choose(self, speaker: str, stored: object, link: Link) -> str | None:
         current = stored if isinstance(stored, str) and stored in self._policy.styles else None
