@@ -23,7 +23,7 @@ bench: .venv/.dev
 
 constraints: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate \
-		--extra train --group dev pyproject.toml -o constraints.txt
+		--extra train --extra audio --group dev pyproject.toml -o constraints.txt
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -38,7 +38,7 @@ $(UV):
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | .venv/bin/python
-	$(INSTALL) --python .venv -c constraints.txt -e '.[train]' --group dev
+	$(INSTALL) --python .venv -c constraints.txt -e '.[train,audio]' --group dev
 	@touch $@ .venv/.serve
 
 .venv-rasa/bin/python: | $(UV)

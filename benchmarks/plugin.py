@@ -120,12 +120,8 @@ def main() -> None:
         row("Kafka frozen", usual)
         kafka.kill()
         row("Kafka killed", usual)
-        print(
-            f"\nLoading took {seconds:.0f} s, {sum(while_loading) / 1000:.0f} s of it under traffic."
-        )
-        print(
-            f"Rasa's memory: {empty:.0f} MB with no profile, {megabytes:.0f} MB with all and that traffic."
-        )
+        print(f"\nLoading took {seconds:.0f} s, {sum(while_loading) / 1000:.0f} s of it under traffic.")
+        print(f"Rasa's memory: {empty:.0f} MB with no profile, {megabytes:.0f} MB with all and that traffic.")
 
 
 def _side_by_side(plain: Bot, bot: Bot, turns: list[Turn], pause: float) -> tuple[list[float], list[float]]:

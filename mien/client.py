@@ -12,6 +12,7 @@ from mien.experiment import Exposure
 from mien.feed import Feed
 from mien.pseudonyms import pseudonym
 from mien.reader import Reader
+from mien.recordings import with_recording
 from mien.settings import Settings
 from mien.topics import BROADCAST_HEADER, Topics
 from mien.writer import Writer
@@ -47,6 +48,7 @@ class Client:
     def publish(self, event: EventLike, *, happened: float | None = None) -> None:
         """Queue one event. A bad one raises `EventError` here; a failed delivery, `BrokerError` later.
 
+        A long recording is sent in parts. If it cannot be, the text is sent and `AudioError` raised.
         An event that has waited elsewhere gives the epoch seconds at which it `happened`, since the
         worker tells turns before an erasure from those after it by their records' times.
         """
@@ -59,7 +61,8 @@ class Client:
             # A record's own time is in milliseconds, too coarse to order a speaker's chats in a backlog.
             said = event.time or datetime.fromtimestamp(happened or time.time(), timezone.utc)
             turn = msgspec.structs.replace(event, conversation=conversation, speaker=speaker, time=said)
-            self._writer.send(topic, conversation, encode_event(turn), timestamp=sent_ms)
+            for part in with_recording(turn, turn.audio) if turn.audio else [turn]:
+                self._writer.send(topic, conversation, encode_event(part), timestamp=sent_ms)
             return
         self._earliest_ms += 1
         value, headers = encode_event(Erase(speaker)), [BROADCAST_HEADER]

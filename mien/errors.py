@@ -12,6 +12,10 @@ class EventError(MienError, ValueError):
     """An event is malformed or past a limit. Sending it again will not help."""
 
 
+class AudioError(EventError):
+    """A turn's audio cannot be used. Its text still counts."""
+
+
 class BrokerError(MienError):
     """Kafka could not be reached or refused a request. Trying again may help."""
 

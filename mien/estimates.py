@@ -31,7 +31,16 @@ class Affect(msgspec.Struct, frozen=True):
     dominance: float
 
 
-class Estimate(msgspec.Struct, frozen=True):
+class Share(msgspec.Struct, frozen=True):
+    """What the text or the voice brought to one trait."""
+
+    #: What that source alone would give.
+    score: float
+    #: Its part of the evidence, from 0 to 1.
+    weight: float
+
+
+class Estimate(msgspec.Struct, frozen=True, omit_defaults=True):
     """How a speaker comes across, as of the turn named by `conversation` and `event`."""
 
     speaker: str
@@ -43,3 +52,6 @@ class Estimate(msgspec.Struct, frozen=True):
     evidence: Evidence
     traits: dict[str, Trait]
     affect: Affect | None
+    #: Once there is speech: by "text" and "voice", and then by trait.
+    sources: dict[str, dict[str, Share]] | None = None
+    voice_model: str | None = None

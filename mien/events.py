@@ -1,8 +1,8 @@
 """What producers send: turns, and requests to erase a speaker."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -12,8 +12,8 @@ from mien.times import parse_time
 MAX_EVENT_BYTES = 1_000_000
 MAX_TEXT_CHARACTERS = 50_000
 MAX_ID_CHARACTERS = 256
-#: Leaves room in an event for a long text beside it.
-MAX_AUDIO_CHARACTERS = 900_000
+
+T = TypeVar("T")
 
 
 class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -85,9 +85,14 @@ def _within_limit(raw: bytes) -> bytes:
     return raw
 
 
-def _decode(raw: bytes) -> Event:
+def parse_fields(raw: bytes) -> dict[str, Any]:
+    """An event's JSON, before its fields are checked."""
+    return _read_json(msgspec.json.Decoder(dict[str, Any]).decode, _within_limit(raw))
+
+
+def _read_json(decode: Callable[[bytes], T], raw: bytes) -> T:
     try:
-        fields = _decode_fields(raw)
+        return decode(raw)
     except UnicodeDecodeError:
         raise EventError("the event is not valid UTF-8") from None
     except RecursionError:
@@ -95,6 +100,9 @@ def _decode(raw: bytes) -> Event:
     except msgspec.DecodeError as error:
         raise EventError(str(error)) from None
 
+
+def _decode(raw: bytes) -> Event:
+    fields = _read_json(_decode_fields, raw)
     speaker = check_id("speaker", fields.speaker)
     if _choice("type", fields.type, "turn", "erase") == "erase":
         return Erase(speaker)

@@ -5,7 +5,8 @@ They are kept in the order of their times, so the order in which conversations a
 
 import time
 from bisect import insort
-from datetime import datetime
+from datetime import datetime, timezone
+from functools import partial
 from math import sqrt
 from operator import attrgetter
 from statistics import NormalDist
@@ -13,10 +14,12 @@ from statistics import NormalDist
 import msgspec
 import numpy as np
 
-from mien.estimates import TRAITS, Affect, Estimate, Evidence, Trait
+from mien.estimates import TRAITS, Affect, Estimate, Evidence, Share, Trait
+from mien.events import Turn
 from mien.model.bundle import Array
 from mien.model.config import BundleConfig, Norm
 from mien.substance import Substance
+from mien.voice.evidence import Speech, VoiceEvidence, VoiceReader
 
 COVERAGE = 0.8
 KEPT_TURNS = 60
@@ -30,6 +33,8 @@ READY_TURNS = 3
 READY_WEIGHT = 2.2
 #: A few turns of any language pass for English, and a long history would collect enough of them.
 READY_ENGLISH_SHARE = 0.5
+#: Or this much speech, with or without text.
+READY_SPEECH_SECONDS = 6
 
 _DAY = 86_400
 _FADING = 0.5 ** (np.arange(KEPT_TURNS)[::-1] / HALF_LIFE_TURNS)
@@ -49,6 +54,14 @@ class Observation(msgspec.Struct):
     affect: Affect | None = None
     #: The five traits, in hundredths of the reference speakers' standard deviation. Empty at no weight.
     reading: list[int] = []
+    speech: Speech | None = None
+    #: Whether there was text, which counts the turn wherever it is read.
+    worded: bool = False
+
+    @classmethod
+    def of(cls, turn: Turn, speech: Speech | None = None) -> "Observation":
+        when = turn.time or datetime.now(timezone.utc)
+        return cls(turn.speaker, turn.conversation, turn.id, when, speech=speech, worded=bool(turn.text))
 
 
 class Reading(msgspec.Struct, array_like=True):
@@ -58,7 +71,7 @@ class Reading(msgspec.Struct, array_like=True):
     traits: list[int]
 
 
-class Profile(msgspec.Struct):
+class Profile(msgspec.Struct, omit_defaults=True):
     turns: int = 0
     words: int = 0
     foreign_words: int = 0
@@ -66,9 +79,15 @@ class Profile(msgspec.Struct):
     last_seen: float = 0.0
     #: Oldest first.
     readings: list[Reading] = []
+    voice: VoiceEvidence | None = None
 
-    def add(self, seen: Observation) -> None:
+    def add(self, seen: Observation, voice: VoiceReader | None = None) -> None:
         said, when, now = seen.substance, seen.time.timestamp(), time.time()
+        if seen.speech and voice:
+            self.turns += not seen.worded
+            self.last_seen = max(self.last_seen, min(when, now))
+            self.voice = self.voice or VoiceEvidence()
+            self.voice.add(seen.speech, seen.conversation, min(when, now), voice)
         if said is None:
             return
         self.turns += 1
@@ -95,16 +114,18 @@ class Profile(msgspec.Struct):
         if not self.readings:
             return np.zeros(0), np.zeros((0, len(TRAITS)))
         rows = np.array([(reading.time, reading.weight, *reading.traits) for reading in self.readings])
-        days = np.maximum(max(self.last_seen, moment.timestamp()) - rows[:, 0], 0) / _DAY
-        weights = rows[:, 1] * _FADING[-len(rows) :] * 0.5 ** np.minimum(days / HALF_LIFE_DAYS, 100)
+        weights = rows[:, 1] * self._fading(moment, rows[:, 0])
         traits = rows[:, 2:] / 100
         mean = weights @ traits / weights.sum()
         return weights, np.minimum(np.maximum(traits, mean - LONGEST_PULL), mean + LONGEST_PULL)
 
-    def estimate(self, latest: Observation, model: BundleConfig) -> Estimate:
+    def estimate(
+        self, latest: Observation | Estimate, model: BundleConfig, voice: VoiceReader | None = None
+    ) -> Estimate:
+        """With no `voice`, what was heard earlier is left out."""
         weights, traits = self.weighed(latest.time)
-        weight, totals = float(weights.sum()), (weights @ traits).tolist()
-        return Estimate(
+        weight, totals = float(weights.sum()), dict(zip(TRAITS, (weights @ traits).tolist(), strict=True))
+        estimate = Estimate(
             speaker=latest.speaker,
             conversation=latest.conversation,
             event=latest.event,
@@ -114,18 +135,39 @@ class Profile(msgspec.Struct):
             and weight >= READY_WEIGHT
             and self.foreign_words <= (1 - READY_ENGLISH_SHARE) * self.words,
             evidence=Evidence(self.turns, self.words),
-            traits={
-                trait: posterior(total, weight, model.norms[trait])
-                for trait, total in zip(TRAITS, totals, strict=True)
-            },
+            traits={trait: posterior(total, weight, model.norms[trait]) for trait, total in totals.items()},
             affect=latest.affect,
         )
+        if not (voice and self.voice):
+            return estimate
+
+        seconds, heard = self.voice.weighed(partial(self._fading, latest.time))
+        fused, by_text, by_voice = {}, {}, {}
+        for trait, mean in zip(TRAITS, heard.tolist(), strict=True):
+            norm, precision = model.norms[trait], voice.config.norms[trait].precision(seconds)
+            share = precision / (precision + weight / norm.prior_weight)
+            fused[trait] = posterior(totals[trait], weight, norm, mean, precision)
+            by_text[trait] = Share(estimate.traits[trait].score, round(1 - share, 3))
+            by_voice[trait] = Share(posterior(0, 0, norm, mean, precision).score, round(share, 3))
+        return msgspec.structs.replace(
+            estimate,
+            ready=estimate.ready or seconds >= READY_SPEECH_SECONDS,
+            evidence=Evidence(self.turns, self.words, round(self.voice.seconds, 2)),
+            traits=fused,
+            sources={"text": by_text, "voice": by_voice},
+            voice_model=voice.config.name,
+        )
+
+    def _fading(self, moment: datetime, times: Array) -> Array:
+        """What is left of the weights of readings made at `times`, oldest first."""
+        days = np.maximum(max(self.last_seen, moment.timestamp()) - times, 0) / _DAY
+        return np.asarray(_FADING[-len(times) :] * 0.5 ** np.minimum(days / HALF_LIFE_DAYS, 100))
 
 
-def posterior(total: float, weight: float, norm: Norm) -> Trait:
-    """A standard normal prior, updated by readings of this weight and weighted total."""
-    mean = total / (weight + norm.prior_weight)
-    known = weight / (weight + norm.interval_weight)
+def posterior(total: float, weight: float, norm: Norm, heard: float = 0.0, precision: float = 0.0) -> Trait:
+    """A standard normal prior, updated by text of this weight and weighted total, and by a voice."""
+    mean = (total / norm.prior_weight + precision * heard) / (1 + weight / norm.prior_weight + precision)
+    known = 1 - 1 / (1 + weight / norm.interval_weight + precision)
     # The larger of two variances: of the speaker's long-run score, and of a second sample's as large.
     margin = _HALF_INTERVAL * sqrt((1 - known) * max(1, 2 * known))
     return Trait(*(round(_percentile(value), 3) for value in (mean, mean - margin, mean + margin)))

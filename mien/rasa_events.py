@@ -8,13 +8,15 @@ from typing import Any
 
 import msgspec
 
-from mien.events import MAX_AUDIO_CHARACTERS, Turn
+from mien.events import Turn
 from mien.pseudonyms import pseudonym
 from mien.settings import Settings
 
 #: The other kinds of event say nothing about the speaker.
 KINDS = {"user", "bot", "slot", "action", "session_started", "restart", "reset_slots", "rewind", "undo"}
 BOT = "bot"
+#: A larger recording would fill the plugin's queue.
+MAX_AUDIO_CHARACTERS = 16_000_000
 
 _SESSION_METADATA = "session_started_metadata"
 # Rasa's name for every message that names no sender, its own test messages among them.
@@ -125,7 +127,7 @@ class Transcript:
             return None
         text = "" if text.startswith("/") else text  # a button's payload is not a person's words
         audio = _look_up(event.metadata, self._settings.audio_metadata)
-        if not isinstance(audio, str) or (text and len(audio) > MAX_AUDIO_CHARACTERS):
+        if not isinstance(audio, str) or len(audio) > MAX_AUDIO_CHARACTERS:
             audio = None  # the text still counts
         name = str(event.message_id or repr(event.timestamp))
         return Turn(self.sender, self.speaker, text or None, audio, name) if text or audio else None

@@ -41,6 +41,8 @@ class Settings:
 
     model: str | None = _setting(None, "the folder of a model bundle; unset, the bundled model")
     device: str = _setting("auto", "auto, cpu (int8), cuda (half precision) or cpu-fp32")
+    voice: bool = _setting(False, "on, to analyse audio; it needs the `audio` extra")
+    voice_model: str | None = _setting(None, "the folder of a voice bundle; unset, the bundled one")
     data: str | None = _setting(None, "the folder that holds the corpora")
 
     rasa_topic: str | None = _setting(None, "also read this topic of Rasa's Kafka event broker")
@@ -90,8 +92,9 @@ class Settings:
     @classmethod
     def load(cls, **given: object) -> "Settings":
         """Take each setting from `given`, else from the environment. Other keys are ignored."""
-        values = {spec: given.get(spec.name) or os.environ.get(variable(spec.name)) for spec in fields(cls)}
-        return cls(**{spec.name: _typed(spec, str(value)) for spec, value in values.items() if value})
+        texts = {name: str(value) for name, value in given.items() if value is not None}
+        values = {spec: texts.get(spec.name) or os.environ.get(variable(spec.name)) for spec in fields(cls)}
+        return cls(**{spec.name: _typed(spec, value) for spec, value in values.items() if value})
 
     @classmethod
     def add_flags(cls, parser: ArgumentParser, *names: str) -> None:

@@ -41,10 +41,12 @@ class Topics:
         self.evidence = f"{prefix}.evidence"
         self.windows = f"{prefix}.windows"
         self.profiles = f"{prefix}.profiles"
+        self.voices = f"{prefix}.voices"
         self.bridge = f"{prefix}.bridge"
+        self.tables = [self.windows, self.profiles, self.voices, self.bridge]
         self.configs = {
             **dict.fromkeys([self.events, self.rejected, self.evidence], _LOG),
-            **dict.fromkeys([self.estimates, self.windows, self.profiles, self.bridge], _TABLE),
+            **dict.fromkeys([self.estimates, *self.tables], _TABLE),
             self.exposures: _LOG | {"retention.ms": str(30 * _DAY_MS)},  # an experiment runs for weeks
         }
 
@@ -78,7 +80,7 @@ class Admin:
         topics = self._topics
         partitions = self.ensure([topics.events])[topics.events]
         counts = self.ensure(topics.configs, partitions)
-        for name in (topics.evidence, topics.windows, topics.profiles, topics.bridge):
+        for name in (topics.evidence, *topics.tables):
             if counts[name] != partitions:
                 raise MienError(
                     f"{name} has {counts[name]} partitions but {topics.events} has {partitions}, and "

@@ -14,7 +14,7 @@ from mien.settings import LOCAL_BROKER_PORT, Settings
 _KAFKA = ("broker", "topic_prefix", "tls", "tls_ca", "tls_cert", "tls_key", "sasl_mechanism", "sasl_username")
 _BRIDGE = ("rasa_topic", "speaker_metadata", "consent_metadata", "consent_slot", "audio_metadata")
 _MODEL = ("model", "device")
-_FILE_HELP = "events as JSON Lines or CSV, or - for standard input"
+_VOICE = ("voice", "voice_model")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -50,12 +50,13 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--no-kafka", action="store_true", help="run the estimator in this process")
 
     score = command("score", "score a file of events, with no broker", *_MODEL)
-    score.add_argument("file", metavar="FILE", help=_FILE_HELP)
+    Settings.add_flags(score, *_VOICE)
+    _add_files(score)
     score.add_argument("--final", action="store_true", help="write only each speaker's last estimate")
     score.add_argument("--explain", action="store_true", help="--final, with the turns that moved each trait")
 
     serve = command("serve", "run the worker, and the local broker if no other is set", *_KAFKA, *_MODEL)
-    Settings.add_flags(serve, *_BRIDGE)
+    Settings.add_flags(serve, *_VOICE, *_BRIDGE)
     serve.add_argument("--port", type=_port, default=6066, help="for metrics and health (default 6066)")
     serve.add_argument("--host", default="127.0.0.1", help="the address that serves them (default loopback)")
     serve.add_argument("--data-dir", type=Path, help="where the local broker keeps its topics")
@@ -64,9 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     broker.add_argument("--port", type=_port, default=LOCAL_BROKER_PORT, help="default %(default)s")
     broker.add_argument("--data-dir", type=Path, help="where it keeps its topics")
 
-    command("publish", "send a file of events to Kafka", *_KAFKA).add_argument(
-        "file", metavar="FILE", help=_FILE_HELP
-    )
+    _add_files(command("publish", "send files of events to Kafka", *_KAFKA))
 
     watch = command("watch", "print the stored estimates, then each new one", *_KAFKA)
     watch.add_argument("--new", action="store_true", help="skip the stored estimates")
@@ -78,6 +77,14 @@ def _parser() -> argparse.ArgumentParser:
         "--outcomes", type=Path, metavar="FILE", help="compare the arms on a CSV file of speaker and outcome"
     )
     return parser
+
+
+def _add_files(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="events as JSON Lines or CSV, - for standard input, or audio"
+    )
+    parser.add_argument("--speaker", help="who speaks in the audio files (default: each file's name)")
+    parser.add_argument("--conversation", help="the conversation of the audio files (default: the speaker)")
 
 
 def _port(text: str) -> int:

@@ -63,7 +63,8 @@ def write_comparisons(comparisons: Iterable[Comparison]) -> None:
 
 
 def name_bad_row(file: str, line: int, error: EventError) -> None:
-    print(f"{'stdin' if file == '-' else file}, line {line}: {_printable(str(error))}", file=sys.stderr)
+    place = ("stdin" if file == "-" else file) + (f", line {line}" if line else "")
+    print(f"{place}: {_printable(str(error))}", file=sys.stderr)
 
 
 def _for_people(estimate: Estimate) -> str:
@@ -72,7 +73,8 @@ def _for_people(estimate: Estimate) -> str:
         for name, trait in estimate.traits.items()
     )
     style = (_POLICY.choose(estimate) or "default") if estimate.ready else "not ready"
-    return f"{_printable(estimate.speaker):<16} {traits}  {style}\n"
+    heard = f"  ({estimate.evidence.speech_seconds:.0f} s of speech)" if estimate.sources else ""
+    return f"{_printable(estimate.speaker):<16} {traits}  {style}{heard}\n"
 
 
 def _printable(text: str) -> str:

@@ -21,6 +21,8 @@ PUBLISHERS = {
     "friendspersona": "github.com/emorynlp/personality-detection, CSV",
     "personage": "Mairesse and Walker's PERSONAGE ratings",
     "first-impressions-v2": "ChaLearn LAP, converted to CSV",
+    "sspnet-spc": "the SSPNet Speaker Personality Corpus, Mohammadi and Vinciarelli",
+    "emodb-subset": "Emo-DB, Burkhardt et al. 2005",
     "essays": "github.com/SenticNet/personality-detection, with an `id` column and 0/1 labels",
 }
 

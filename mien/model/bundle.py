@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -10,37 +10,42 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from mien.errors import BundleError
-from mien.model.config import FORMAT_VERSION, BundleConfig
+from mien.model.config import FORMAT_VERSION, BundleConfig, VoiceConfig
 
-DEFAULT_BUNDLE = Path(__file__).parent.parent / "bundles" / "chat-1"
+BUNDLES = Path(__file__).parent.parent / "bundles"
+DEFAULT_BUNDLE = BUNDLES / "chat-1"
 CONFIG_FILE = "bundle.json"
 WEIGHTS_FILE = "model.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
 
-Half = Literal["utterance", "flow"]
+Part = Literal["utterance", "flow", "voice"]
 Array = NDArray[Any]
 T = TypeVar("T")
+Config = TypeVar("Config", BundleConfig, VoiceConfig)
 
 
 class _Versioned(msgspec.Struct):
     format: int
+    kind: str = "text"
 
 
-def graph_file(half: Half) -> str:
-    return f"{half}.onnx.json"
+def graph_file(part: Part) -> str:
+    return f"{part}.onnx.json"
 
 
-class Bundle:
-    def __init__(self, model: str | Path | None = None) -> None:
-        """Open the bundle in the folder `model`; by default, the one that ships with Mien."""
-        self.folder = DEFAULT_BUNDLE if model in (None, DEFAULT_BUNDLE.name) else Path(str(model))
-        version = self._json(_Versioned).format
-        if version != FORMAT_VERSION:
+class Folder(Generic[Config]):
+    def __init__(self, model: str | Path | None, default: Path, config: type[Config]) -> None:
+        self.folder = default if model in (None, default.name) else Path(str(model))
+        found = self._json(_Versioned)
+        if found.format != FORMAT_VERSION:
             raise BundleError(
-                f"{self.folder} has bundle format {version}, but this release reads format "
+                f"{self.folder} has bundle format {found.format}, but this release reads format "
                 f"{FORMAT_VERSION}. Upgrade Mien."
             )
-        self.config = self._json(BundleConfig)
+        if (found.kind == "voice") != (config is VoiceConfig):
+            variable = "MIEN_VOICE_MODEL" if found.kind == "voice" else "MIEN_MODEL"
+            raise BundleError(f"{self.folder} is a {found.kind} bundle. Name it in {variable}.")
+        self.config: Config = self._json(config)
 
     def weights(self) -> dict[str, Array]:
         stored = self.read(WEIGHTS_FILE, load_file)
@@ -58,3 +63,9 @@ class Bundle:
 
     def _json(self, kind: type[T]) -> T:
         return self.read(CONFIG_FILE, lambda path: msgspec.json.decode(Path(path).read_bytes(), type=kind))
+
+
+class Bundle(Folder[BundleConfig]):
+    def __init__(self, model: str | Path | None = None) -> None:
+        """Open the text bundle in the folder `model`; by default, the one that ships with Mien."""
+        super().__init__(model, DEFAULT_BUNDLE, BundleConfig)

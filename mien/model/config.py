@@ -61,3 +61,26 @@ class BundleConfig(msgspec.Struct, frozen=True):
     corpora: list[str]
     #: The encoder's layers that the CPU runs in int8: as many as leave the scores close to fp32's.
     int8_layers: tuple[str, ...]
+
+
+class VoiceNorm(msgspec.Struct, frozen=True):
+    """How one of the MLP's outputs follows the ratings of speakers that it did not train on."""
+
+    #: The output for an average rating, and how much it rises with a standard deviation.
+    centre: float
+    slope: float
+    #: The variance of a reading's error is `bias + noise / seconds`.
+    bias: float
+    noise: float
+
+    def precision(self, seconds: float) -> float:
+        return seconds / (self.bias * seconds + self.noise)
+
+
+class VoiceConfig(msgspec.Struct, frozen=True):
+    format: int
+    kind: Literal["voice"]
+    name: str
+    terms: str
+    norms: dict[str, VoiceNorm]
+    corpora: list[str]

@@ -14,8 +14,8 @@ from safetensors.torch import save
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from mien.model.bundle import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE, Half, graph_file
-from mien.model.config import FORMAT_VERSION, LINEAR_LAYERS, BundleConfig, Norm
+from mien.model.bundle import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE, Part, graph_file
+from mien.model.config import FORMAT_VERSION, LINEAR_LAYERS, BundleConfig, Norm, VoiceConfig
 from mien.model.cues import CUE_COUNT
 from mien.model.hade import Hade
 
@@ -32,8 +32,8 @@ def save_bundle(
     mask = torch.tensor([[True, True], [True, False], [True, False]])
     vectors = torch.zeros(*mask.shape, model.architecture.flow_width)
     cues = torch.zeros(len(mask), CUE_COUNT)
-    _save_graph(folder, "utterance", model.utterance, {"tokens": mask.long(), "mask": mask, "cues": cues})
-    _save_graph(folder, "flow", model.flow, {"vectors": vectors, "own": mask.clone(), "mask": mask})
+    save_graph(folder, "utterance", model.utterance, {"tokens": mask.long(), "mask": mask, "cues": cues})
+    save_graph(folder, "flow", model.flow, {"vectors": vectors, "own": mask.clone(), "mask": mask})
 
     digest = hashlib.sha256(weights).hexdigest()[:16]
     config = BundleConfig(
@@ -42,11 +42,11 @@ def save_bundle(
     save_config(folder, config)  # last, so that a folder left half written does not open
 
 
-def save_config(folder: Path, config: BundleConfig) -> None:
+def save_config(folder: Path, config: BundleConfig | VoiceConfig) -> None:
     (folder / CONFIG_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(config)) + b"\n")
 
 
-def _save_graph(folder: Path, half: Half, module: nn.Module, example: dict[str, Tensor]) -> None:
+def save_graph(folder: Path, part: Part, module: nn.Module, example: dict[str, Tensor]) -> None:
     """Save the graph with its weights as named inputs, since the bundle holds them already."""
     free = torch.export.Dim.DYNAMIC
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -55,7 +55,9 @@ def _save_graph(folder: Path, half: Half, module: nn.Module, example: dict[str, 
         program = torch.onnx.export(
             module,
             kwargs=example,
-            dynamic_shapes={name: {0: free} if name == "cues" else {0: free, 1: free} for name in example},
+            dynamic_shapes={
+                name: {0: free} if name in ("cues", "features") else {0: free, 1: free} for name in example
+            },
             opset_version=20,
             optimize=False,  # it would rename weights; ONNX Runtime optimises on load
             verbose=False,
@@ -69,7 +71,7 @@ def _save_graph(folder: Path, half: Half, module: nn.Module, example: dict[str, 
     # The tracer's notes hold the source paths of the machine that ran it.
     del graph.value_info[:]
     annotated: list[Any] = [proto, graph, *graph.node, *graph.input, *graph.output]
-    for part in annotated:
-        del part.metadata_props[:]
+    for item in annotated:
+        del item.metadata_props[:]
     text = onnx.serialization.registry.get("json").serialize_proto(proto)
-    (folder / graph_file(half)).write_bytes(msgspec.json.format(text, indent=-1))
+    (folder / graph_file(part)).write_bytes(msgspec.json.format(text, indent=-1))

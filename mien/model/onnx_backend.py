@@ -1,11 +1,12 @@
 """The CPU back end: the bundle's graphs on ONNX Runtime, with the encoder in int8. It imports no torch."""
 
 import os
+from typing import Any
 
 import onnx
 import onnxruntime
 
-from mien.model.bundle import Array, Bundle, Half, graph_file
+from mien.model.bundle import Array, Bundle, Folder, Part, graph_file
 from mien.model.quantize import quantize
 
 
@@ -16,8 +17,8 @@ class OnnxBackend:
 
     def __init__(self, bundle: Bundle) -> None:
         weights = bundle.weights()
-        self._utterance = _session(bundle, "utterance", weights)
-        self._flow = _session(bundle, "flow", weights)
+        self._utterance = open_graph(bundle, "utterance", weights, bundle.config.int8_layers)
+        self._flow = open_graph(bundle, "flow", weights)
 
     def encode(self, tokens: Array, mask: Array, cues: Array) -> tuple[Array, Array]:
         vectors, affect = self._utterance.run(None, {"tokens": tokens, "mask": mask, "cues": cues})
@@ -28,20 +29,25 @@ class OnnxBackend:
         return logits
 
 
-def _session(bundle: Bundle, half: Half, stored: dict[str, Array]) -> onnxruntime.InferenceSession:
-    model = bundle.read(graph_file(half), lambda path: onnx.load(path, "json", load_external_data=False))
+def open_graph(
+    bundle: Folder[Any], part: Part, stored: dict[str, Array], int8_layers: tuple[str, ...] = ()
+) -> onnxruntime.InferenceSession:
+    model = bundle.read(graph_file(part), lambda path: onnx.load(path, "json", load_external_data=False))
     graph = model.graph
     weights = {}
-    for value in [value for value in graph.input if f"{half}.{value.name}" in stored]:
+    for value in [value for value in graph.input if f"{part}.{value.name}" in stored]:
         graph.input.remove(value)
-        weights[value.name] = stored.pop(f"{half}.{value.name}")
-    if half == "utterance":
-        quantize(graph, weights, bundle.config.int8_layers)
+        weights[value.name] = stored.pop(f"{part}.{value.name}")
+    if part == "utterance":
+        quantize(graph, weights, int8_layers)
         model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
     graph.initializer.extend(onnx.numpy_helper.from_array(values, name) for name, values in weights.items())
+    return single_threaded(model.SerializeToString())
 
+
+def single_threaded(model: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     # A batch for each core beats all cores on one batch, whose threads spin whenever one is held up.
     options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

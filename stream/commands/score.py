@@ -4,35 +4,51 @@ import threading
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from queue import Queue
+from stat import S_ISREG
+
+import msgspec
 
 from mien.errors import EventError
 from mien.estimates import Estimate
 from mien.estimator import BATCH_TURNS, Estimator, State, full_batches
-from mien.event_files import Row, open_events, read_events
-from mien.events import Turn
+from mien.event_files import read_file
+from mien.events import Event, Turn
 from mien.settings import Settings
 from stream.terminal import name_bad_row, write_estimates, write_explanation
 
+#: The file, the line, and what it holds.
+Row = tuple[str, int, Event | EventError]
+
 
 def run(args: Namespace, settings: Settings) -> int:
-    source = open_events(args.file)
-    estimator, state = Estimator(settings.model, settings.device), State()
-    rows = read_events(source)
+    paths = [Path(file) for file in args.files if file != "-"]
+    seekable = len(paths) == len(args.files) and all(S_ISREG(path.stat().st_mode) for path in paths)
+    estimator = Estimator(settings.model, settings.device, settings.voice, settings.voice_model)
+    rows = ((file, *row) for file in args.files for row in read_file(file, args.speaker, args.conversation))
+    state, status = State(), 0
     final: dict[str, Estimate] = {}
     said: defaultdict[str, list[Turn]] = defaultdict(list)
-    status = 0
-    for batch in full_batches(rows) if source.seekable() else _ready_batches(rows):
+    places: list[tuple[str, int]] = []
+
+    def complain(file: str, line: int, error: EventError) -> None:
+        nonlocal status
+        name_bad_row(file, line, error)
+        status = 1
+
+    for batch in full_batches(rows) if seekable else _ready_batches(rows):
         events = []
-        for line, event in batch:
+        places.clear()
+        for file, line, event in batch:
             if isinstance(event, EventError):
-                name_bad_row(args.file, line, event)
-                status = 1
-            else:
-                events.append(event)
-                if args.explain and isinstance(event, Turn):
-                    said[event.speaker].append(event)
-        _, estimates = estimator.update(state, events)
+                complain(file, line, event)
+                continue
+            events.append(event)
+            places.append((file, line))
+            if args.explain and isinstance(event, Turn):
+                said[event.speaker].append(msgspec.structs.replace(event, audio=None))
+        _, estimates = estimator.update(state, events, lambda index, error: complain(*places[index], error))
         if args.final or args.explain:
             final.update((estimate.speaker, estimate) for estimate in estimates)
         else:
@@ -61,7 +77,7 @@ def _ready_batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
     threading.Thread(target=fill, daemon=True).start()
     while True:
         ready = [queue.get(), *(queue.get() for _ in range(queue.qsize()))]
-        yield [item for item in ready if isinstance(item, Row)]
+        yield [item for item in ready if isinstance(item, tuple)]
         if isinstance(ready[-1], Exception):
             raise ready[-1]
         if ready[-1] is None:

@@ -18,8 +18,12 @@ def run(args: Namespace, settings: Settings) -> int:
     stop_on_sigterm()
     with ExitStack() as cleanup:
         port = cleanup.enter_context(open_port(args.host, args.port))
-        estimator = Estimator(settings.model, settings.device)
+        estimator = Estimator(settings.model, settings.device, settings.voice, settings.voice_model)
         log.info("Loaded the model %s (%s)", estimator.config.name, estimator.runner.backend.label)
+        if estimator.voice:
+            log.info(
+                "Loaded the voice model %s. %s", estimator.voice.config.name, estimator.voice.config.terms
+            )
         if settings.broker is None and not listening(LOCAL_BROKER_PORT):
             log.info("No broker is set, so starting the local one on port %d", LOCAL_BROKER_PORT)
             cleanup.enter_context(local_broker(LOCAL_BROKER_PORT, args.data_dir))

@@ -14,6 +14,7 @@ from faust.types import Message
 from mien.estimator import Estimator
 from mien.settings import Settings
 from mien.topics import Admin, Topics
+from mien.voice.held import HeldChunks
 from stream.bridge.service import Bridge
 from stream.worker import metrics
 from stream.worker.conversations import ConversationBatch
@@ -22,11 +23,14 @@ from stream.worker.formats import PROFILE
 from stream.worker.logs import RetryFilter
 from stream.worker.rejections import reject
 from stream.worker.speakers import is_evidence, update_profiles
+from stream.worker.voices import VoiceBatch, audible
 from stream.worker.web import WebServer
 
 log = logging.getLogger("mien.worker")
 
 BATCH_RECORDS = 512
+# A rebalance waits for the batch in hand, and a record may hold minutes of audio.
+_VOICE_BATCH_RECORDS = 32
 # Bytes go through Faust untouched, so that a bad record reaches our own parser and is rejected there.
 _RAW: dict[str, Any] = {"key_serializer": "raw", "value_serializer": "raw", "allow_empty": True}
 
@@ -34,9 +38,11 @@ _RAW: dict[str, Any] = {"key_serializer": "raw", "value_serializer": "raw", "all
 class Pipeline:
     def __init__(self, app: App, estimator: Estimator, topics: Topics, partitions: int) -> None:
         self._app, self._estimator, self._topics, self._partitions = app, estimator, topics, partitions
+        self._held = HeldChunks()
         self.windows = self._table("windows", topics.windows)
         self.profiles = self._table("profiles", topics.profiles)
-        # On every worker, bridge or none: members of a group must have the same tables.
+        # On every worker, used or not: members of a group must have the same tables.
+        self.voices = self._table("voices", topics.voices)
         self.bridge = self._table("bridge", topics.bridge)
 
         @app.agent(app.topic(topics.events, **_RAW))
@@ -47,6 +53,12 @@ class Pipeline:
         async def speakers(stream: faust.StreamT[bytes]) -> None:
             await app.in_batches(stream, BATCH_RECORDS, self._handle_evidence)
 
+        if estimator.voice:
+
+            @app.agent(app.topic(topics.events, **_RAW))
+            async def voices(stream: faust.StreamT[bytes]) -> None:
+                await app.in_batches(stream, _VOICE_BATCH_RECORDS, self._handle_audio)
+
     def _table(self, name: str, changelog: str) -> faust.Table[bytes, bytes]:
         topic = self._app.topic(changelog, acks=False, **_RAW)
         table = self._app.Table(name, changelog_topic=topic, partitions=self._partitions, value_type=bytes)
@@ -55,7 +67,7 @@ class Pipeline:
 
     async def _handle_events(self, messages: list[Message]) -> None:
         batch = ConversationBatch(self._estimator, self.windows.data, self._topics, self._partitions)
-        records, rows = await asyncio.to_thread(batch.run, messages)
+        records, rows = await asyncio.to_thread(lambda: batch.run(batch.parse(messages)))
         # 1. Evidence first: once the window is stored, a replay of these events is skipped.
         await self._app.send_confirmed(records)
         # 2. Then the windows. 3. Returning acknowledges the events.
@@ -63,13 +75,20 @@ class Pipeline:
         metrics.EVENTS.inc(len(messages))
         metrics.BATCH_SIZE.observe(len(messages))
 
+    async def _handle_audio(self, messages: list[Message]) -> None:
+        if events := audible(messages):
+            batch = VoiceBatch(self._estimator, self.voices.data, self._topics, self._held)
+            records, rows = await asyncio.to_thread(batch.run, events)
+            await self._app.send_confirmed(records)
+            await self._app.store(self.voices, rows)
+
     async def _handle_evidence(self, messages: list[Message]) -> None:
         await self._app.send_confirmed(
             reject(*message.tp, message.offset, "only the worker may write to this topic", self._topics)
             for message in messages
             if not is_evidence(message)
         )
-        changes = update_profiles(filter(is_evidence, messages), self.profiles.data, self._estimator.config)
+        changes = update_profiles(filter(is_evidence, messages), self.profiles.data, self._estimator)
         # The same order as above: estimates and tombstones, then the profiles.
         await self._app.send_confirmed(
             Record(self._topics.estimates, change.speaker, change.stored.estimate) for change in changes

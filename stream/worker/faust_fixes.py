@@ -1,6 +1,7 @@
 """Every place where the worker departs from stock faust-streaming 0.15.3, and why."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -112,6 +113,7 @@ class App(faust.App):
     def __init__(self, name: str, **settings: Any) -> None:
         super().__init__(name, TableManager=_TableManager, **SETTINGS, **settings)
         self._next_offsets: dict[TP, int] = {}
+        self._holders: Counter[Message] = Counter()
 
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)
@@ -154,18 +156,29 @@ class App(faust.App):
             messages = [event.message for event in events if event.message.generation_id == generation]
             if not messages:
                 continue
-            for message in messages:
-                self.consumer.track_message(message)  # a rebalance or a shutdown now waits for it
             try:
-                await handle(messages)
+                with self._in_hand(messages):
+                    await handle(messages)
             except Exception as error:
-                # Faust would restart the agent and go on without this batch.
-                self.consumer.unacked.difference_update(messages)
-                await self.crash(error)
+                await self.crash(error)  # Faust would restart the agent and go on without this batch
                 return
             for message in messages:
+                # Of two agents on a topic, only the later acknowledgement counts.
                 message.ack(self.consumer)
-                self._next_offsets[message.tp] = message.offset + 1
+                if message.acked:
+                    self._next_offsets[message.tp] = message.offset + 1
+
+    @contextmanager
+    def _in_hand(self, messages: list[Message]) -> Iterator[None]:
+        """A rebalance or a shutdown waits for these, but not for another agent that has yet to take them."""
+        for message in messages:
+            self.consumer.track_message(message)
+        self._holders += Counter(messages)
+        try:
+            yield
+        finally:
+            self._holders -= Counter(messages)
+            self.consumer.unacked.difference_update(set(messages) - self._holders.keys())
 
     def lag(self) -> dict[TP, int]:
         """Records not yet handled in each of this worker's input partitions, as of its latest fetch."""

@@ -34,21 +34,24 @@ class StoredWindow(msgspec.Struct):
     position: Position = msgspec.field(default_factory=Position)
 
 
-class Report(msgspec.Struct, frozen=True):
+class Report(msgspec.Struct, frozen=True, omit_defaults=True):
     """From a conversation to a speaker's profile."""
 
     partition: int
     position: Position
     #: None to erase the speaker.
     observation: Observation | None
+    #: Whether it comes of the turn's audio, which is read at another pace than its text.
+    voice: bool = False
 
 
-class StoredProfile(msgspec.Struct):
+class StoredProfile(msgspec.Struct, omit_defaults=True):
     profile: Profile = msgspec.field(default_factory=Profile)
     #: The latest estimate, as published.
     estimate: bytes | None = None
     #: By partition of the events topic.
     positions: dict[int, Position] = {}
+    voice_positions: dict[int, Position] = {}
     #: Turns sent up to this time no longer count.
     erased_at: float | None = None
 

@@ -170,7 +170,7 @@ def test_state_topics_are_compacted_even_if_the_broker_made_them_first(cluster):
         name for name, config in configs["topic"].items() if config["cleanup.policy"]["value"] == "compact"
     }
     topics = cluster.topics
-    assert compacted == {topics.estimates, topics.windows, topics.profiles, topics.bridge}
+    assert compacted == {topics.estimates, topics.windows, topics.profiles, topics.voices, topics.bridge}
     assert len(windows["partitions"]) == 3
 
 
