@@ -22,6 +22,11 @@ def estimator():
 
 
 @pytest.fixture(scope="session")
+def hearing():
+    return Estimator(device="cpu", voice=True)
+
+
+@pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the corpora are not in ../shared/data")

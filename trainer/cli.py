@@ -4,14 +4,18 @@ import argparse
 import dataclasses
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from mien.errors import MienError, needs_extra
 from mien.settings import Settings
 from trainer.recipes import RECIPES
+
+if TYPE_CHECKING:
+    from trainer.evaluation.tables import Table
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,7 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"trainer: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        resume = " The same command resumes from the last checkpoint." * (args.run is _fit)
+        resume = " The same command resumes from the last checkpoint." * (
+            args.run is _fit and args.model != "voice"
+        )
         print(f"trainer: stopped.{resume}", file=sys.stderr)
         return 130
     return 0
@@ -39,11 +45,16 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument(
         "--out", type=Path, required=True, help="the bundle's folder, which also names the model"
     )
-    fit.add_argument("--model", choices=RECIPES, default="chat", help="chat (default) or the paper's hade")
+    fit.add_argument(
+        "--model",
+        choices=[*RECIPES, "voice"],
+        default="chat",
+        help="chat (default), the paper's hade, or voice",
+    )
     fit.add_argument(
         "--corpus",
         action="append",
-        help="a corpus's name or a file of rated chats; repeat for several (default: the bundled model's)",
+        help="a corpus's name, or a file of rated chats or recordings; repeatable (default: the bundled)",
     )
     fit.add_argument("--encoder", help="another BERT encoder: a name on the Hugging Face hub, or a folder")
     fit.add_argument("--steps", type=int, help="another number of training steps")
@@ -59,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
         help="the name of a corpus or a check, or a file of rated chats; repeat for several (default: all)",
     )
     evaluate.add_argument("--json", action="store_true", help="print the tables as JSON")
-    Settings.add_flags(evaluate, "model", "device", "data")
+    Settings.add_flags(evaluate, "model", "device", "voice", "voice_model", "data")
     return parser
 
 
@@ -74,6 +85,9 @@ def _fit(args: argparse.Namespace) -> None:
         from trainer.corpora import SHIPPABLE
         from trainer.fit import fit
 
+    if args.model == "voice":
+        _fit_voice(args)
+        return
     recipe = RECIPES[args.model]
     recipe = dataclasses.replace(
         recipe, encoder=args.encoder or recipe.encoder, steps=args.steps or recipe.steps
@@ -87,6 +101,18 @@ def _fit(args: argparse.Namespace) -> None:
     _report([*corpora, "emobank"], settings, as_json=args.json)
 
 
+def _fit_voice(args: argparse.Namespace) -> None:
+    if args.encoder or args.steps:
+        raise MienError("--encoder and --steps are for the text models.")
+    with needs_extra("audio"):
+        from trainer.voice.fit import fit_voice
+        from trainer.voice.recordings import SSPNET
+
+    tables = fit_voice(args.corpus or [SSPNET], Settings.load(data=args.data).data, args.out, args.seed)
+    print(f"Wrote {args.out}. Name it in MIEN_VOICE_MODEL.", file=sys.stderr)
+    _print_tables(tables.items(), as_json=args.json)
+
+
 def _evaluate(args: argparse.Namespace) -> None:
     _report(args.corpus or [], Settings.load(**vars(args)), as_json=args.json)
 
@@ -94,9 +120,14 @@ def _evaluate(args: argparse.Namespace) -> None:
 def _report(names: Sequence[str], settings: Settings, *, as_json: bool) -> None:
     with needs_extra("train"):
         from mien.estimator import Estimator
-        from trainer.evaluation import evaluate
+        from trainer.evaluation import VOICE_MEASURES, evaluate
 
-    tables = evaluate(Estimator(settings.model, settings.device), names, settings.data)
+    voice = settings.voice or any(name in VOICE_MEASURES for name in names)
+    estimator = Estimator(settings.model, settings.device, voice, settings.voice_model)
+    _print_tables(evaluate(estimator, names, settings.data), as_json=as_json)
+
+
+def _print_tables(tables: Iterable[tuple[str, "Table"]], *, as_json: bool) -> None:
     if as_json:
         print(msgspec.json.encode(dict(tables)).decode())
         return

@@ -10,7 +10,7 @@ import torch
 from mien import TRAITS, MienError
 from mien.model.bundle import CONFIG_FILE
 from mien.model.config import Norm
-from mien.model.export import save_bundle
+from mien.model.export import refuse_to_overwrite, save_bundle
 from mien.substance import measure
 from trainer.affect import Lexicon, load_emobank
 from trainer.corpora import load_corpus
@@ -23,8 +23,7 @@ from trainer.training import Training
 
 
 def fit(recipe: Recipe, corpus_names: Sequence[str], data: str | None, out: Path, seed: int) -> None:
-    if (out / CONFIG_FILE).exists():
-        raise MienError(f"{out} already holds a bundle. Choose another --out, or remove it.")
+    refuse_to_overwrite(out)
     corpora = {name: load_corpus(name, data) for name in corpus_names}
     training = {
         name: [e for e in in_split(examples, "train") if any(measure(text).weight for text in e.said)]

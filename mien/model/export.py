@@ -14,10 +14,16 @@ from safetensors.torch import save
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
+from mien.errors import MienError
 from mien.model.bundle import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE, Part, graph_file
 from mien.model.config import FORMAT_VERSION, LINEAR_LAYERS, BundleConfig, Norm, VoiceConfig
 from mien.model.cues import CUE_COUNT
 from mien.model.hade import Hade
+
+
+def refuse_to_overwrite(folder: Path) -> None:
+    if (folder / CONFIG_FILE).exists():
+        raise MienError(f"{folder} already holds a bundle. Choose another --out, or remove it.")
 
 
 def save_bundle(

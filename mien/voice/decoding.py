@@ -28,6 +28,8 @@ _OPTIONS = {
     "protocol_whitelist": "none",
     "max_probe_packets": "1",
 }
+# Some programs write floating-point samples on the scale of 32-bit integers.
+_LOUDEST = 2.0**31
 # What recorders write for the length of a WAV that they are still streaming.
 _UNKNOWN_LENGTH = 2**30
 
@@ -52,10 +54,12 @@ def decode_file(data: bytes) -> Samples:
     try:
         with container:
             samples = np.concatenate([np.zeros(0, np.float32), *_resampled(container, data)])
+    except AudioError:
+        raise
     except (av.FFmpegError, ValueError):
         raise AudioError("the audio is truncated or damaged") from None
     samples[~np.isfinite(samples)] = 0
-    return np.asarray(samples, np.float32)
+    return np.asarray(samples.clip(-_LOUDEST, _LOUDEST), np.float32)
 
 
 def encode(

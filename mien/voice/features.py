@@ -9,6 +9,11 @@ from mien.voice.decoding import RATE, Samples
 from mien.voice.sound import SEGMENT_SECONDS, Sound
 from mien.voice.speech import LEVEL, at_level, speech_of
 
+# Codecs and resamplers differ most above 3.4 kHz and in the pauses. So every voice is put on one line:
+# it is cut off there, and has the same hiss 35 dB below it.
+_TELEPHONE_BAND = (0.85 * np.sinc(0.85 * np.arange(-5, 6)) * np.hamming(11)).astype(np.float32)
+_HISS = np.random.RandomState(0).normal(0, LEVEL / 56, 2 * SEGMENT_SECONDS * RATE).astype(np.float32)
+
 
 def sounds_of(samples: Samples) -> list[Sound]:
     """One for each ten seconds or so of speech, and none where there is no speech."""
@@ -18,8 +23,9 @@ def sounds_of(samples: Samples) -> list[Sound]:
 
 
 def describe(speech: Samples) -> Sound:
-    features = smile()(at_level(speech), RATE).ravel()
-    return Sound.of(len(speech) / RATE, features, gain=float(speech.std(dtype=np.float64)) / LEVEL)
+    line = np.convolve(at_level(speech), _TELEPHONE_BAND, "same") + _HISS[: len(speech)]
+    features = smile()(line.clip(-0.999, 0.999), RATE).ravel()  # it would wrap a sample of 1.0 to -1.0
+    return Sound.of(len(speech) / RATE, features, gain=float(speech.std()) / LEVEL)
 
 
 @cache

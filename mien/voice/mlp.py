@@ -16,17 +16,25 @@ _FEATURE_LIMIT = 3.0
 class VoiceMlp(nn.Module):
     centre: Tensor
     scale: Tensor
+    #: How much each feature is listened to. Set before training, which has too few clips to learn it.
+    gate: Tensor
 
-    def __init__(self, input_dropout: float = 0.0, dropout: float = 0.0) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.register_buffer("centre", torch.zeros(FEATURES))
         self.register_buffer("scale", torch.ones(FEATURES))
-        layers: list[nn.Module] = [nn.Dropout(input_dropout)]
+        self.register_buffer("gate", torch.ones(FEATURES))
+        layers: list[nn.Module] = []
         for inputs, outputs in pairwise((FEATURES, *WIDTHS)):
-            layers += [nn.Linear(inputs, outputs), nn.Tanh(), nn.Dropout(dropout)]
-        self.layers = nn.Sequential(*layers, nn.Linear(WIDTHS[-1], len(TRAITS)))
+            layers += [nn.Linear(inputs, outputs), nn.Sigmoid()]
+        self.hidden, self.output = nn.Sequential(*layers), nn.Linear(WIDTHS[-1], len(TRAITS))
 
     def forward(self, features: Tensor) -> Tensor:
-        standard = (features - self.centre) * self.scale
-        ratings: Tensor = self.layers(_FEATURE_LIMIT * torch.tanh(standard / _FEATURE_LIMIT))
+        return self.rate(self.prepare(features))
+
+    def prepare(self, features: Tensor) -> Tensor:
+        return self.gate * _FEATURE_LIMIT * torch.tanh((features - self.centre) * self.scale / _FEATURE_LIMIT)
+
+    def rate(self, prepared: Tensor) -> Tensor:
+        ratings: Tensor = self.output(self.hidden(prepared))
         return ratings

@@ -33,6 +33,7 @@ def speech_of(samples: Samples) -> Samples:
     Loudness finds the stretches, and Silero's detector confirms them. Reading all of each would take
     half as long as openSMILE does, so it reads on only where the loudest moment leaves a doubt.
     """
+    samples = _trimmed(samples)
     steps = samples[: len(samples) // _STEP * _STEP].reshape(-1, _STEP)
     if len(steps) < _SHORTEST:
         return samples[:0]
@@ -51,6 +52,12 @@ def speech_of(samples: Samples) -> Samples:
     doubted = np.flatnonzero(~confirmed)
     confirmed[doubted] = _has_speech([sounds[index] for index in doubted])
     return np.concatenate([samples[:0], *(sounds[index] for index in np.flatnonzero(confirmed))])
+
+
+def _trimmed(samples: Samples) -> Samples:
+    """To the sample, so that silence in front does not move the frames, which IS09 is sensitive to."""
+    loud = np.abs(samples) > 0.02 * np.abs(samples).max(initial=0)
+    return samples[loud.argmax() : len(loud) - loud[::-1].argmax()] if loud.any() else samples[:0]
 
 
 def _active(power: Array) -> Array:
@@ -98,9 +105,7 @@ LEVEL = 0.05
 
 
 def at_level(sound: Samples) -> Samples:
-    wide = sound.astype(np.float64)
-    scaled = (wide - wide.mean()) * LEVEL / (wide.std() + 1e-12)
-    return np.asarray(np.clip(scaled, -0.999, 0.999), np.float32)  # openSMILE wraps a sample of 1.0 to -1.0
+    return np.asarray((sound - sound.mean()) * (LEVEL / (sound.std() + 1e-12)), np.float32)
 
 
 @cache

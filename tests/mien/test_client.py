@@ -30,8 +30,11 @@ def test_turns_without_a_time_can_be_ordered_across_partitions_and_others_keep_t
 
 
 def test_a_bad_event_is_refused_before_any_connection():
-    with pytest.raises(EventError, match="limit is 1,000,000"):
-        Client(f"127.0.0.1:{free_port()}").publish(Turn("c", "u", audio="A" * 1_100_000))
+    client = Client(f"127.0.0.1:{free_port()}")
+    with pytest.raises(EventError, match="limit is 50,000"):
+        client.publish(Turn("c", "u", "A" * 1_100_000))
+    with pytest.raises(EventError, match="not a whole WAV"):
+        client.publish(Turn("c", "u", audio="A" * 1_100_000))
 
 
 def test_a_record_that_the_broker_refuses_is_not_lost_in_silence(cluster):

@@ -30,11 +30,22 @@ MEASURES: dict[str, Callable[[Estimator, str | None], Table]] = {
 }
 
 
+def _voice_check(name: str, estimator: Estimator, data: str | None) -> Table:
+    from trainer.voice import checks  # it needs the `audio` extra
+
+    return (checks.channels if name == "voice-channels" else checks.emotions)(estimator, data)
+
+
+#: Among the defaults only while voice is on.
+VOICE_MEASURES = ("voice-channels", "voice-emotions")
+MEASURES |= {name: partial(_voice_check, name) for name in VOICE_MEASURES}
+
+
 def evaluate(estimator: Estimator, names: Sequence[str], data: str | None) -> Iterator[tuple[str, Table]]:
     """The named measures or files of rated chats. With no names, every measure whose corpus is at hand."""
     if unknown := [name for name in names if name not in MEASURES and not Path(name).is_file()]:
         raise MienError(f"{unknown[0]} is neither a file nor one of {', '.join(MEASURES)}.")
-    for name in names or MEASURES:
+    for name in names or [name for name in MEASURES if estimator.voice or name not in VOICE_MEASURES]:
         try:
             yield name, MEASURES.get(name, partial(trait_agreement, name))(estimator, data)
         except MissingSourceError as error:

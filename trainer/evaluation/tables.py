@@ -66,4 +66,6 @@ def correlations(left: Array, right: Array) -> Array:
 
 def _spelled(figure: Figure) -> str:
     places = 3 if max(abs(figure.low), abs(figure.high)) < 0.05 else 2
+    if figure.low == figure.high:
+        return f"{figure.value:.{places}f}"
     return f"{figure.value:.{places}f} ({figure.low:.{places}f}, {figure.high:.{places}f})"

@@ -23,7 +23,8 @@ class Recording:
     ratings: tuple[float, ...]
     #: The corpus's own classes, if it has any.
     high: tuple[bool, ...] | None = None
-    sex: str = ""
+    #: 1 for a woman, -1 for a man, and 0 where it is not known.
+    sex: int = 0
 
     def samples(self) -> Samples:
         try:
@@ -55,7 +56,7 @@ def _sspnet(labels: Path) -> list[Recording]:
             cell_id(row["speaker_id"]),
             tuple(row.number(f"{trait}_mean") for trait in TRAITS),
             tuple(bool(row.number(f"{trait}_high")) for trait in TRAITS),
-            row["gender"].upper(),
+            _sex(row["gender"]),
         )
         for row in read_table(labels, "clip_id", "speaker_id", "gender", *columns)
     ]
@@ -67,4 +68,8 @@ def _own(row: Row) -> Recording:
         cause = f"there is no file {path}" if row["speaker"] else "`speaker` is missing"
         raise MienError(f"{row.path}, line {row.line}: {cause}.")
     ratings = tuple(row.number(trait) for trait in TRAITS)
-    return Recording(path, cell_id(row["speaker"]), ratings, sex=row["sex"][:1].upper())
+    return Recording(path, cell_id(row["speaker"]), ratings, sex=_sex(row["sex"]))
+
+
+def _sex(cell: str) -> int:
+    return {"f": 1, "w": 1, "m": -1}.get(cell[:1].lower(), 0)

@@ -52,7 +52,7 @@ def _views(recording: Recording, rng: np.random.Generator) -> tuple[Array, ...]:
     samples = speech_of(recording.samples())[: SEGMENT_SECONDS * RATE]
     if (plain := _sound([samples])) is None:
         raise MienError(f"{recording.path} has no speech. Take it out of the corpus.")
-    size = int(rng.uniform(0.5, 2) * RATE)
+    size = int(RATE * 2 ** rng.uniform(-2, 1))
     chunked = _sound([samples[start : start + size] for start in range(0, len(samples), size)])
     channels = [chunked, *(_sound([through_any_channel(samples, rng)]) for _ in range(CHANNEL_VIEWS - 1))]
     short = [_sound([_excerpt(samples, rng)]) or plain for _ in range(SHORT_VIEWS)]
@@ -65,7 +65,7 @@ def _views(recording: Recording, rng: np.random.Generator) -> tuple[Array, ...]:
 
 
 def _excerpt(samples: Samples, rng: np.random.Generator) -> Samples:
-    length = min(int(RATE * np.exp(rng.uniform(np.log(0.5), np.log(7)))), len(samples))
+    length = min(int(RATE * np.exp(rng.uniform(np.log(0.4), np.log(7)))), len(samples))
     return samples[(start := rng.integers(len(samples) - length + 1)) : start + length]
 
 
