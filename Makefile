@@ -8,7 +8,7 @@ demo: .venv/.serve
 	.venv/bin/mien demo
 
 test: setup
-	.venv/bin/pytest
+	.venv/bin/pytest -n 2 --dist loadfile
 
 lint: .venv/.dev
 	.venv/bin/ruff check .

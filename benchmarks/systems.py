@@ -52,9 +52,9 @@ def score_command(model: Path, folder: Path) -> System:
 
 
 @contextmanager
-def through_kafka(model: Path, broker: str, folder: Path) -> Iterator[System]:
+def through_kafka(model: Path, broker: str, folder: Path, prefix: str = "") -> Iterator[System]:
     """From `Client.publish` until the feed has shown an estimate that covers every turn."""
-    prefix = f"benchmark-{uuid.uuid4().hex[:8]}"
+    prefix = prefix or f"benchmark-{uuid.uuid4().hex[:8]}"
     flags = [f"--broker={broker}", f"--topic-prefix={prefix}", f"--model={model}", "--device=cpu"]
     with worker_process(folder, free_port(), flags), Client(broker, prefix) as client:
         feed = client.follow()

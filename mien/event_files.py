@@ -12,7 +12,7 @@ import msgspec
 from mien.errors import AudioError, EventError, MienError
 from mien.events import MAX_EVENT_BYTES, Event, Turn, check_event, parse_event, parse_fields
 from mien.headers import column_names, header_separator
-from mien.recordings import SUFFIXES, read_recording, with_recording
+from mien.recordings import MAX_FILE_BYTES, SUFFIXES, read_recording, with_recording
 from mien.tables import cell_id
 from mien.times import respell_time
 
@@ -76,7 +76,7 @@ def _json_rows(lines: Iterable[str], folder: Path) -> Iterator[Row]:
         if line.strip():
             try:
                 raw = line.encode(errors="surrogateescape")
-                if b'"audio_path"' in raw:
+                if b'"audio' in raw:
                     yield from _rows(number, parse_fields(raw), folder)
                 else:
                     yield Row(number, parse_event(raw))
@@ -91,11 +91,11 @@ def _rows(line: int, fields: dict[str, Any], folder: Path) -> Iterator[Row]:
         if path and fields.get("audio"):
             raise EventError("give `audio` or `audio_path`, not both")
         event = check_event(fields | {"audio": "to come"} if path else fields)
-        if not (path and isinstance(event, Turn)):
+        if not (isinstance(event, Turn) and event.audio):
             yield Row(line, event)
             return
         try:
-            recording = read_recording(folder / str(path).replace("\\", "/"))
+            recording = read_recording(folder / str(path).replace("\\", "/")) if path else event.audio
         except AudioError:
             if event.text:
                 yield Row(line, msgspec.structs.replace(event, audio=None))
@@ -106,7 +106,6 @@ def _rows(line: int, fields: dict[str, Any], folder: Path) -> Iterator[Row]:
 
 
 def _csv_rows(lines: Iterable[str], separator: str, folder: Path, skipped: int) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_EVENT_BYTES))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     header: list[str] = []
     while True:
@@ -117,6 +116,8 @@ def _csv_rows(lines: Iterable[str], separator: str, folder: Path, skipped: int) 
                 return
             if not header:
                 header = _checked_header(cells)
+                longest = MAX_FILE_BYTES if "audio" in header else MAX_EVENT_BYTES
+                csv.field_size_limit(max(csv.field_size_limit(), longest))
             elif any(cell.strip() for cell in cells) and column_names(cells) != header:
                 yield from _rows(first, _csv_fields(header, cells), folder)
         except EventError as error:
@@ -132,7 +133,7 @@ def _checked_header(cells: list[str]) -> list[str]:
     if repeated := [name for name in _COLUMNS if header.count(name) > 1]:
         raise MienError(f"The header has more than one `{repeated[0]}` column.")
     if "text" not in header and "audio" not in header and "audio_path" not in header:
-        raise MienError("The header has no `text` or `audio_path` column.")
+        raise MienError("The header has no `text` column, nor `audio_path`.")
     return header
 
 

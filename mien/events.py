@@ -86,8 +86,8 @@ def _within_limit(raw: bytes) -> bytes:
 
 
 def parse_fields(raw: bytes) -> dict[str, Any]:
-    """An event's JSON, before its fields are checked."""
-    return _read_json(msgspec.json.Decoder(dict[str, Any]).decode, _within_limit(raw))
+    """An event's JSON, before its size and its fields are checked."""
+    return _read_json(msgspec.json.Decoder(dict[str, Any]).decode, raw)
 
 
 def _read_json(decode: Callable[[bytes], T], raw: bytes) -> T:

@@ -53,6 +53,8 @@ class Session(msgspec.Struct, omit_defaults=True):
     #: A new session repeats every slot event of the last, old withdrawals too.
     carrying_over: bool = False
     in_shell: bool = False
+    #: When they last spoke with consent. A withdrawal is no earlier, whatever time its event bears.
+    spoke_at: float = 0.0
 
 
 class Transcript:
@@ -62,7 +64,8 @@ class Transcript:
         self, sender: str, settings: Settings, session: Session | None = None, initial_consent: object = None
     ) -> None:
         """`initial_consent` is the consent slot's `initial_value`, which no event shows."""
-        self.sender, self._settings, self._initial = sender, settings, _agreed(initial_consent)
+        self.sender, self._settings = sender, settings
+        self._initial = _agreed(initial_consent) or None  # a slot that starts false has refused nothing
         self.session = session or Session(consent_by_slot=self._initial)
 
     @property
@@ -85,7 +88,7 @@ class Transcript:
     def profiled(self) -> bool:
         """Whether the conversation, as it stands, may be published."""
         testing = self.session.in_shell and not self._settings.profile_shell
-        return self.consent is True and self.speaker != _NOBODY and not testing
+        return self.consent is True and self.sender != _NOBODY and not testing
 
     def note(self, event: RasaEvent) -> bool:
         """Take in the next event. True if it withdraws a consent."""
@@ -114,7 +117,14 @@ class Transcript:
                 elif event.event == "rewind":
                     session.messages_since_slot -= 1
         same_person = speaker in (None, self.session.speaker)
-        return consent is True and self.consent is False and same_person and not self.session.carrying_over
+        return consent is True and same_person and self.refusing
+
+    def time_of(self, refusal: RasaEvent) -> float:
+        return max(refusal.timestamp, self.session.spoke_at)
+
+    @property
+    def refusing(self) -> bool:
+        return self.consent is False and not self.session.carrying_over
 
     def turn(self, event: RasaEvent) -> Turn | None:
         """What there is to publish of the event that was just noted."""
@@ -139,6 +149,8 @@ class Transcript:
         self._note_speaker(event.metadata)
         if (answer := _look_up(event.metadata, self._settings.consent_metadata)) is not None:
             session.consent_by_metadata = _agreed(answer)
+        if self.consent and asks_consent(self._settings):
+            session.spoke_at = max(session.spoke_at, event.timestamp)
 
     def _note_speaker(self, metadata: object) -> None:
         given, session = _look_up(metadata, self._settings.speaker_metadata), self.session

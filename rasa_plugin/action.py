@@ -11,7 +11,6 @@ from rasa_sdk.executor import CollectingDispatcher
 
 from mien.rasa_events import KINDS, RasaEvent
 from rasa_plugin import metrics
-from rasa_plugin.options import parse_options
 from rasa_plugin.stylist import Conversation, Stylist, never_failing
 
 ACTION_NAME = "action_set_style"
@@ -24,7 +23,7 @@ class ActionSetStyle(Action):  # type: ignore[misc]
     options: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self) -> None:
-        self._stylist = Stylist(parse_options(self.options))
+        self._stylist = Stylist(self.options)
         # With more workers, the server forks after this, and each connects at its first message.
         if os.environ.get("ACTION_SERVER_SANIC_WORKERS", "1") == "1":
             self._stylist.connect()

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from itertools import islice
 from typing import Any
 
 from rasa.engine.graph import ExecutionContext, GraphComponent
@@ -32,10 +33,7 @@ class PersonalityAdapter(GraphComponent):  # type: ignore[misc]
     """Publishes each conversation to Mien and keeps the `style` slot in step with the user's estimate."""
 
     def __init__(self, config: dict[str, Any], resource: Resource) -> None:
-        try:
-            self._stylist, self._resource = Stylist(parse_options(config)), resource
-        except MienError as error:
-            raise InvalidConfigException(str(error)) from None
+        self._stylist, self._resource = Stylist(config), resource
 
     @classmethod
     def create(
@@ -45,6 +43,10 @@ class PersonalityAdapter(GraphComponent):  # type: ignore[misc]
         resource: Resource,
         execution_context: ExecutionContext,
     ) -> "PersonalityAdapter":
+        try:
+            parse_options(config)
+        except MienError as error:
+            raise InvalidConfigException(str(error)) from None
         return cls(config, resource)
 
     @classmethod
@@ -78,18 +80,21 @@ class PersonalityAdapter(GraphComponent):  # type: ignore[misc]
         )
         for name, value in self._stylist.slot_changes(self._conversation(tracker, said)).items():
             tracker.update(SlotSet(name, value))
-        if (slot := self._stylist.settings.consent_slot) in tracker.slots:
+        if self._stylist.settings.consent_slot:
             deadline = time.monotonic() + _LONGEST_ANSWER_SECONDS
-            asyncio.get_running_loop().call_soon(self._watch, tracker, tracker.get_slot(slot), deadline)
+            asyncio.get_running_loop().call_soon(self._watch, tracker, len(tracker.events), deadline)
 
-    def _watch(self, tracker: DialogueStateTracker, consent: object, deadline: float) -> None:
-        """Rasa calls no component once it has answered, and the answer may change the consent slot."""
+    def _watch(self, tracker: DialogueStateTracker, seen: int, deadline: float) -> None:
+        """Rasa calls no component once it has answered, and the answer may set the consent slot."""
         with never_failing():
-            if (now := tracker.get_slot(self._stylist.settings.consent_slot)) != consent:
+            events, slot = tracker.events, self._stylist.settings.consent_slot
+            if any(isinstance(event, SlotSet) and event.key == slot for event in islice(events, seen, None)):
                 self._stylist.honour_withdrawal(self._conversation(tracker))
-            answered = getattr(tracker.events[-1], "action_name", None) == "action_listen"
+            answered = getattr(events[-1], "action_name", None) == "action_listen"
             if not (answered or tracker.is_paused() or time.monotonic() > deadline):
-                asyncio.get_running_loop().call_later(_WATCH_SECONDS, self._watch, tracker, now, deadline)
+                asyncio.get_running_loop().call_later(
+                    _WATCH_SECONDS, self._watch, tracker, len(events), deadline
+                )
 
     def _conversation(self, tracker: DialogueStateTracker, *latest: RasaEvent) -> Conversation:
         events, whole = list(latest), self._stylist.needs_history

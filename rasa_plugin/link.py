@@ -9,7 +9,7 @@ from functools import cache
 
 from mien.events import MAX_ID_CHARACTERS, Erase, Turn
 from mien.experiment import Exposure
-from mien.feed import Feed
+from mien.feed import Feed, Update
 from mien.pseudonyms import pseudonym
 from mien.settings import Settings
 from rasa_plugin import metrics
@@ -33,11 +33,11 @@ class Link:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._outages = settings, Outages()
-        #: None while it could be out of date.
-        self._cache: ProfileCache | None = None
-        #: Who refused in that time, and when.
+        self._cache = ProfileCache()
+        self.caught_up = False
+        #: Who refused lately, and when. Their estimate may be yet to come.
         self._refusals: dict[str, float] = {}
-        self._lock = threading.Lock()
+        self._unchecked_refusals = 0
         self._closing = threading.Event()
         self._busy_until = 0.0
         # Apart, so that a bot with no access to the exposures topic still adapts.
@@ -46,41 +46,35 @@ class Link:
         metrics.CAUGHT_UP.set_function(lambda: self.caught_up)
         threading.Thread(target=self._keep_following, name="mien estimates", daemon=True).start()
 
-    @property
-    def caught_up(self) -> bool:
-        return self._cache is not None
-
     def publish(self, turn: Turn, happened: float) -> None:
         self._events.put(Parcel(turn, happened))
-        if self._refusals:
-            with self._lock:
-                self._refusals.pop(turn.speaker, None)
 
     def record(self, exposure: Exposure) -> None:
         self._exposures.put(Parcel(exposure, exposure.time.timestamp()))
 
     def erase(self, speaker: str, happened: float) -> None:
         self._events.put(Parcel(Erase(speaker), happened))
-        if cache := self._cache:
-            cache.remove(self._name(speaker))
+        self._cache.remove(self._name(speaker))
 
     def erase_if_profiled(self, speaker: str, happened: float) -> None:
         """For a refusal. Of someone who never agreed, not even the id may be published."""
-        with self._lock:
-            cache = self._cache
-            if cache is None and len(self._refusals) < MAX_RECORDS:
-                self._refusals[speaker[: MAX_ID_CHARACTERS + 1]] = happened
-        if cache and cache.get(self._name(speaker)):
-            self.erase(speaker, happened)
+        name = self._name(speaker[: MAX_ID_CHARACTERS + 1])
+        self._refusals.pop(name, None)
+        self._refusals[name] = happened  # before the look in the cache, which the other thread is filling
+        if len(self._refusals) > MAX_RECORDS:
+            del self._refusals[next(iter(self._refusals))]
+        if self._cache.get(name):
+            self.erase(name, happened)
+        else:
+            self._unchecked_refusals += not self.caught_up
 
     def profile(self, speaker: str) -> Cached | None:
         """None while the cache has not caught up."""
-        cache, self._busy_until = self._cache, time.monotonic() + _ANSWER_SECONDS
-        return None if cache is None else cache.get(self._name(speaker)) or Cached(None, None)
+        self._busy_until = time.monotonic() + _ANSWER_SECONDS
+        return self._cache.get(self._name(speaker)) or Cached(None, None) if self.caught_up else None
 
     def note_style(self, speaker: str, style: str | None) -> None:
-        if cache := self._cache:
-            cache.note_style(self._name(speaker), style)
+        self._cache.note_style(self._name(speaker), style)
 
     def close(self) -> None:
         """Give queued records a moment to leave, and say what did not."""
@@ -93,6 +87,12 @@ class Link:
         ]
         if left:
             log.warning("Mien is stopping with %d records that Kafka has not confirmed.", len(left))
+        if self._unchecked_refusals:
+            log.warning(
+                "Mien could not see whether %d refusals of consent call for an erasure. "
+                "It will at those users' next messages.",
+                self._unchecked_refusals,
+            )
         for speaker in {record.speaker for record in left if isinstance(record, Erase)}:
             log.error("Mien could not send an erasure. Run `mien erase` for %r.", self._name(speaker))
 
@@ -104,31 +104,33 @@ class Link:
             try:
                 self._follow()
             except Exception as error:  # the thread must outlive any failure
-                self._cache = None
+                self.caught_up = False
                 self._outages.failed(_READING, error)
                 self._closing.wait(RETRY_SECONDS)
 
     def _follow(self) -> None:
         """From the start after each outage, since Kafka keeps a tombstone only for a day."""
-        cache = ProfileCache()
         with closing(Feed(self._settings, from_start=True)) as feed:
-            self._outages.worked(_READING)
+            self._cache = ProfileCache()
             while not self._closing.is_set():
-                if feed.caught_up and not self.caught_up:
-                    self._start_using(cache)
                 updates = feed.poll(0.5, _BATCH_UPDATES)
                 if feed.outage:
                     raise feed.outage
-                cache.apply(updates)
-                metrics.UPDATES.inc(len(updates))
-                if not self.caught_up and time.monotonic() < self._busy_until:
+                self._outages.worked(_READING)
+                self._apply(updates)
+                self.caught_up = feed.caught_up
+                if self.caught_up:
+                    self._unchecked_refusals = 0
+                elif time.monotonic() < self._busy_until:
                     time.sleep(_REST_SECONDS)
 
-    def _start_using(self, cache: ProfileCache) -> None:
-        with self._lock:
-            self._cache, refusals, self._refusals = cache, self._refusals, {}
-        for speaker, happened in refusals.items():
-            self.erase_if_profiled(speaker, happened)
+    def _apply(self, updates: list[Update]) -> None:
+        self._cache.apply(updates)
+        metrics.UPDATES.inc(len(updates))
+        for speaker, estimate in updates:
+            refused = self._refusals.get(speaker)
+            if refused and estimate and estimate.time.timestamp() <= refused:  # if later, they agreed again
+                self.erase(speaker, refused)
 
 
 def shared_link() -> Link:

@@ -17,7 +17,7 @@ from mien.settings import Settings
 from mien.times import parse_time
 from rasa_plugin import metrics
 from rasa_plugin.link import Link, shared_link
-from rasa_plugin.options import DEFAULT, INSTRUCTION_SLOT, STYLE_SLOT, Options, suggestion
+from rasa_plugin.options import DEFAULT, INSTRUCTION_SLOT, STYLE_SLOT, parse_options, suggestion
 
 log = logging.getLogger(__name__)
 
@@ -34,14 +34,15 @@ class Conversation(NamedTuple):
 
 
 class Stylist:
-    def __init__(self, options: Options) -> None:
-        """A wrong setting turns Mien off, with a line in the log, and leaves the bot running."""
-        self._options, self._policy = options, options.policy()
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        """A wrong option or setting turns Mien off, with a line in the log, and leaves the bot running."""
         self.settings = Settings()
         self._pinned: str | None = None
         self._online = False
         try:
-            self.settings = options.over(Settings.load())
+            self._options = parse_options(options)
+            self._policy = self._options.policy()
+            self.settings = self._options.over(Settings.load())
             self._pinned = _checked_pin(self.settings.style, self._policy.styles)
             self._online = not self._pinned and _is_serving(self.settings)
         except MienError as error:
@@ -99,19 +100,17 @@ class Stylist:
         for event in conversation.events[:first_new]:
             transcript.note(event)
         turns: list[tuple[Turn, float]] = []
-        withdrew = False
         for event in conversation.events[first_new:]:
-            if transcript.note(event):
-                turns, withdrew = [], True
+            was_refusing, withdrew = transcript.refusing, transcript.note(event)
+            # A refusal counts again with each message, as they may have agreed in another conversation.
+            if transcript.refusing and (not was_refusing or event.is_message):
+                turns.clear()
                 for name in transcript.names:
-                    link.erase(name, event.timestamp)
+                    (link.erase if withdrew else link.erase_if_profiled)(name, transcript.time_of(event))
             elif publish and (turn := transcript.turn(event)):
                 turns.append((turn, event.timestamp))
         for turn, happened in turns:
             link.publish(turn, happened)
-        if transcript.consent is False and not withdrew:  # they may have agreed in another conversation
-            for name in transcript.names:
-                link.erase_if_profiled(name, conversation.events[-1].timestamp)
         return transcript
 
     def _arm(self, speaker: str) -> Arm:

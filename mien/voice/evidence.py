@@ -1,6 +1,8 @@
 """What a speaker's voice has added up to. It holds readings and statistics, and never audio."""
 
+from bisect import insort
 from collections.abc import Callable
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -12,8 +14,8 @@ from mien.voice.sound import SEGMENT_SECONDS, Sound
 
 KEPT_SEGMENTS = 30
 _REMEMBERED_CLIPS = 100
-#: After a longer gap, in seconds, a chunk begins a new segment.
-_CONSECUTIVE = 600
+#: After a longer gap, a chunk no longer follows the one before it.
+CONSECUTIVE_SECONDS = 600
 
 
 class Speech(msgspec.Struct, frozen=True, array_like=True):
@@ -31,6 +33,8 @@ class Segment(msgspec.Struct, array_like=True):
     seconds: float
     #: In hundredths of the raters' standard deviation.
     traits: list[int]
+    #: On the one that the next chunk may join: its conversation, and its sound so far.
+    unfinished: tuple[str, Sound] | None = None
 
 
 class VoiceReader(NamedTuple):
@@ -43,8 +47,6 @@ class VoiceEvidence(msgspec.Struct):
     seconds: float = 0.0
     #: Oldest first.
     segments: list[Segment] = []
-    #: The last segment's sound while it is short, and its conversation, for the next chunk to join.
-    unfinished: tuple[str, Sound] | None = None
     clips: list[int] = []
 
     def add(self, speech: Speech, conversation: str, when: float, voice: VoiceReader) -> None:
@@ -53,15 +55,14 @@ class VoiceEvidence(msgspec.Struct):
             return
         self.clips = [*self.clips[1 - _REMEMBERED_CLIPS :], speech.fingerprint]
         for sound in speech.sounds:
-            if self._continues(sound, conversation, when):
-                assert self.unfinished
-                sound = self.unfinished[1].then(sound)
-                self.segments.pop()
-            self.segments = [
-                *self.segments[1 - KEPT_SEGMENTS :],
-                Segment(when, sound.seconds, voice.read(sound)),
-            ]
-            self.unfinished = (conversation, sound) if sound.seconds < 0.9 * SEGMENT_SECONDS else None
+            sound = self._joined(sound, conversation, when)
+            unfinished = (conversation, sound) if sound.seconds < 0.9 * SEGMENT_SECONDS else None
+            insort(
+                self.segments,
+                Segment(when, sound.seconds, voice.read(sound), unfinished),
+                key=attrgetter("time"),
+            )
+            del self.segments[:-KEPT_SEGMENTS]
 
     def weighed(self, fading: Callable[[Array], Array]) -> tuple[float, Array]:
         """The faded seconds, and their mean traits in standard deviations. `fading` takes the times."""
@@ -69,8 +70,13 @@ class VoiceEvidence(msgspec.Struct):
         seconds = rows[:, 1] * fading(rows[:, 0])
         return float(seconds.sum()), seconds @ rows[:, 2:] / 100 / seconds.sum()
 
-    def _continues(self, sound: Sound, conversation: str, when: float) -> bool:
-        if self.unfinished is None or self.unfinished[0] != conversation:
-            return False
-        fits = self.unfinished[1].seconds + sound.seconds < 1.5 * SEGMENT_SECONDS
-        return fits and abs(when - self.segments[-1].time) < _CONSECUTIVE
+    def _joined(self, sound: Sound, conversation: str, when: float) -> Sound:
+        """Take back the unfinished segment if `sound` continues it, and otherwise finish it."""
+        for place, segment in enumerate(self.segments):
+            if segment.unfinished:
+                (where, earlier), segment.unfinished = segment.unfinished, None
+                fits = earlier.seconds + sound.seconds < 1.5 * SEGMENT_SECONDS
+                if fits and where == conversation and abs(when - segment.time) < CONSECUTIVE_SECONDS:
+                    del self.segments[place]
+                    return earlier.then(sound)
+        return sound

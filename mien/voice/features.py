@@ -1,11 +1,9 @@
 """openSMILE's IS09 features of the speech in a recording."""
 
-from functools import cache
-
 import numpy as np
-import opensmile
 
 from mien.voice.decoding import RATE, Samples
+from mien.voice.is09 import Extractor
 from mien.voice.sound import SEGMENT_SECONDS, Sound
 from mien.voice.speech import LEVEL, at_level, speech_of
 
@@ -13,6 +11,7 @@ from mien.voice.speech import LEVEL, at_level, speech_of
 # it is cut off there, and has the same hiss 35 dB below it.
 _TELEPHONE_BAND = (0.85 * np.sinc(0.85 * np.arange(-5, 6)) * np.hamming(11)).astype(np.float32)
 _HISS = np.random.RandomState(0).normal(0, LEVEL / 56, 2 * SEGMENT_SECONDS * RATE).astype(np.float32)
+_extractor = Extractor()
 
 
 def sounds_of(samples: Samples) -> list[Sound]:
@@ -24,10 +23,5 @@ def sounds_of(samples: Samples) -> list[Sound]:
 
 def describe(speech: Samples) -> Sound:
     line = np.convolve(at_level(speech), _TELEPHONE_BAND, "same") + _HISS[: len(speech)]
-    features = smile()(line.clip(-0.999, 0.999), RATE).ravel()  # it would wrap a sample of 1.0 to -1.0
+    features = _extractor.features(line)
     return Sound.of(len(speech) / RATE, features, gain=float(speech.std()) / LEVEL)
-
-
-@cache
-def smile() -> opensmile.Smile:
-    return opensmile.Smile(opensmile.FeatureSet.IS09, opensmile.FeatureLevel.Functionals)

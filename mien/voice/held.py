@@ -1,24 +1,32 @@
 """Chunks too short to analyse, until more arrive. This is the only audio that outlives its batch."""
 
-MAX_SPEAKERS = 2000
+import time
+
+from mien.voice.evidence import CONSECUTIVE_SECONDS
+
+MAX_HELD = 2000
 
 
 class HeldChunks:
     """In memory alone: a restart loses less than a second of each speaker."""
 
     def __init__(self) -> None:
-        self._held: dict[str, tuple[str, bytes]] = {}
+        #: By speaker and conversation, from the one that has waited longest.
+        self._held: dict[tuple[str, str], tuple[float, bytes]] = {}
 
     def add(self, speaker: str, conversation: str, chunk: bytes, release_at: int) -> bytes | None:
         """All that is held of the speaker in this conversation, once it has `release_at` bytes."""
-        where, earlier = self._held.pop(speaker, (conversation, b""))
-        joined = (earlier if where == conversation else b"") + chunk
+        now = time.monotonic()
+        while self._held:
+            oldest, (since, _) = next(iter(self._held.items()))
+            if len(self._held) <= MAX_HELD and now - since < CONSECUTIVE_SECONDS:
+                break
+            del self._held[oldest]
+        joined = self._held.pop((speaker, conversation), (now, b""))[1] + chunk
         if len(joined) >= release_at:
             return joined
-        self._held[speaker] = conversation, joined
-        if len(self._held) > MAX_SPEAKERS:
-            del self._held[next(iter(self._held))]
+        self._held[speaker, conversation] = now, joined
         return None
 
     def forget(self, speaker: str) -> None:
-        self._held.pop(speaker, None)
+        self._held = {key: held for key, held in self._held.items() if key[0] != speaker}

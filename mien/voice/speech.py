@@ -19,6 +19,7 @@ _STEADY = 80
 _STEADY_DB = 7
 _QUIET_DB = 22
 _SHORTEST = 10
+_KNOCK = 100
 _PIECE = 300
 
 # Silero's detector reads 256 samples at a time, after the 32 before them.
@@ -56,7 +57,7 @@ def speech_of(samples: Samples) -> Samples:
 
 def _trimmed(samples: Samples) -> Samples:
     """To the sample, so that silence in front does not move the frames, which IS09 is sensitive to."""
-    loud = np.abs(samples) > 0.02 * np.abs(samples).max(initial=0)
+    loud = np.abs(samples) > 0.003 * np.abs(samples).max(initial=0)
     return samples[loud.argmax() : len(loud) - loud[::-1].argmax()] if loud.any() else samples[:0]
 
 
@@ -68,8 +69,8 @@ def _active(power: Array) -> Array:
     moving &= np.convolve(steady, np.ones(window)) == 0
     if moving.sum() < _SHORTEST:
         return np.zeros(len(level), bool)
-    # Of the loud steps alone, so that silence around the speech does not move it, nor a click.
-    top = np.sort(level[moving])[-_SHORTEST]
+    # Of the loud steps alone, so that silence around the speech does not move it, nor a knock.
+    top = np.sort(level[moving])[-np.clip(moving.sum() // 5, _SHORTEST, _KNOCK)]
     usual = np.median(level[moving & (level > top - 20)])
     return np.asarray(moving & (level > usual - _QUIET_DB))
 

@@ -12,13 +12,18 @@ from mien.rasa_events import Session, Transcript, asks_consent
 from mien.reader import Record
 from stream.bridge.ordering import Arrival, BrokerEvent
 from stream.worker import metrics
-from stream.worker.formats import Format
+from stream.worker.formats import Format, Position
 
 
 class StoredSender(msgspec.Struct, omit_defaults=True):
     session: Session = msgspec.field(default_factory=Session)
     #: When the speaker or the consent last changed. An earlier event is late or a replay, and is skipped.
-    changed_at: float = 0.0
+    changed: Position = msgspec.field(default_factory=Position)
+
+    def precedes_change(self, record: Record, event: BrokerEvent) -> bool:
+        if record.key is None:
+            return event.timestamp < self.changed.time
+        return record.offset < self.changed.offset and record.time <= self.changed.time
 
 
 SENDER, PROFILED, OFFSETS = Format(StoredSender), Format(bool), Format(dict[int, int])
@@ -44,7 +49,7 @@ class Relay:
                 if isinstance(event, EventError):
                     raise event
                 if event:
-                    self._relay(event)
+                    self._relay(record, event)
             except EventError as error:
                 self.rejected.append((record, str(error)))
             read[record.partition] = max(record.offset + 1, read.get(record.partition, 0))
@@ -53,33 +58,35 @@ class Relay:
     def offsets(self, topic: str) -> dict[int, int]:
         return OFFSETS.load(raw) if (raw := self._get(offsets_key(topic))) else {}
 
-    def _relay(self, event: BrokerEvent) -> None:
+    def _relay(self, record: Record, event: BrokerEvent) -> None:
         settings, sender = self._client.settings, str(event.sender_id)
         key = self._key("sender", sender)
-        stored = SENDER.load(raw := self._get(key) or _UNKNOWN_SENDER)
-        if event.timestamp < stored.changed_at:
+        stored = SENDER.load(self._get(key) or _UNKNOWN_SENDER)
+        if stored.precedes_change(record, event):
             return
         transcript = Transcript(sender, settings, stored.session)
         before = stored.session.speaker, transcript.consent
         withdrew = transcript.note(event)
         stored.session = transcript.session
         if before != (stored.session.speaker, transcript.consent):
-            stored.changed_at = min(event.timestamp, time.time())
+            when = min(event.timestamp, time.time()) if record.key is None else record.time
+            stored.changed = Position(record.offset, when)
         if stored.session.speaker:
             check_id("speaker", stored.session.speaker)  # before it is stored
-        if (changed := SENDER.dump(stored)) != raw:
-            self.rows[key] = changed
+        self.rows[key] = SENDER.dump(stored)
+        if self.rows[key] == self._table.get(key, _UNKNOWN_SENDER):  # most senders never need a row
+            del self.rows[key]
 
         if turn := transcript.turn(event):
             self._client.publish(turn, happened=event.timestamp)
             metrics.BRIDGED.inc()
             if turn.role == "user" and asks_consent(settings):
                 self._mark(turn.speaker, profiled=True)
-        elif transcript.consent is False and not transcript.session.carrying_over:
+        elif transcript.refusing:
             # Of someone who never agreed, not even the id may be published.
             for name in transcript.names:
                 if withdrew or self._is_profiled(name):
-                    self._client.publish(Erase(name), happened=event.timestamp)
+                    self._client.publish(Erase(name), happened=transcript.time_of(event))
                     self._mark(name, profiled=False)
 
     def _is_profiled(self, speaker: str) -> bool:

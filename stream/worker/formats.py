@@ -54,6 +54,8 @@ class StoredProfile(msgspec.Struct, omit_defaults=True):
     voice_positions: dict[int, Position] = {}
     #: Turns sent up to this time no longer count.
     erased_at: float | None = None
+    #: When the earliest turn that has counted since then was sent.
+    resumed_at: float | None = None
 
 
 class Format(Generic[T]):

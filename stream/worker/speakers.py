@@ -1,6 +1,7 @@
 """The second stage: from evidence to each speaker's profile and estimate."""
 
 from collections.abc import Iterable, Mapping
+from math import inf
 from typing import NamedTuple
 
 import msgspec
@@ -57,8 +58,12 @@ def _apply(report: Report, stored: StoredProfile, estimator: Estimator) -> bool:
         return False
     if report.observation:
         stored.profile.add(report.observation, estimator.voice)
+        if stored.erased_at is not None:
+            stored.resumed_at = min(report.position.time, stored.resumed_at or inf)
+    elif report.position.time < (stored.resumed_at or 0):
+        return False  # a late copy of the last erasure, as from the bridge: nothing is older than it
     else:
-        stored.profile, stored.erased_at = Profile(), report.position.time
+        stored.profile, stored.erased_at, stored.resumed_at = Profile(), report.position.time, None
         metrics.ERASURES.inc()
     return True
 

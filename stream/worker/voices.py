@@ -11,7 +11,8 @@ from mien.profile import Observation
 from mien.topics import Topics
 from mien.voice.held import HeldChunks
 from stream.worker import metrics
-from stream.worker.batch import Batch
+from stream.worker.batch import Batch, position
+from stream.worker.formats import Report
 from stream.worker.rejections import reject
 
 
@@ -55,3 +56,5 @@ class VoiceBatch(Batch):
 
     def _erase(self, message: Message, speaker: str) -> None:
         self._held.forget(speaker)
+        # In its place among this stage's reports too, or it could arrive after speech that followed it.
+        self._reports[speaker].append(Report(message.partition, position(message), None, voice=True))

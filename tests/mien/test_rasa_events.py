@@ -68,6 +68,23 @@ def test_a_consent_slot_that_starts_true_is_an_opt_out():
     assert read(NEW_SESSION, LISTEN, user(), slot(False), user(), initial=True) == ["sender", "erase"]
 
 
+def test_one_that_starts_false_refuses_nothing():
+    assert read(NEW_SESSION, LISTEN, user(), user(ok=True), initial=False) == ["sender"]
+
+
+def test_messages_with_no_sender_are_nobodys_even_once_one_has_named_a_speaker():
+    transcript = Transcript("default", ASKING)
+    transcript.note(user(id="a", ok=True))
+    assert transcript.turn(user()) is None
+
+
+def test_a_withdrawal_with_a_wrong_time_still_follows_the_turns_before_it():
+    transcript = Transcript("sender", ASKING)
+    transcript.note(RasaEvent("user", 500.0, "Hi", metadata={"ok": True}))
+    assert transcript.note(slot(False))
+    assert transcript.time_of(slot(False)) == 500
+
+
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
     lambda inner: (

@@ -59,6 +59,20 @@ def test_a_path_that_cannot_be_used_is_named_and_the_text_counts(folder, path, c
     assert cause in str(error)
 
 
+@pytest.mark.parametrize(
+    "layout",
+    [
+        '{"conversation": "c", "speaker": "u", "text": "Hi", "audio": "%s"}',
+        "conversation,speaker,text,audio\nc,u,Hi,%s",
+    ],
+)
+def test_long_audio_written_into_a_file_is_split_too(folder, layout):
+    (folder / "calls").write_text(layout % spoken("u", saved(QUICK, rate=48_000)).audio)
+    text, part = events(folder / "calls")
+    assert text == Turn("c", "u", "Hi")
+    assert len(decode(part.audio)) == pytest.approx(len(QUICK), abs=2)
+
+
 def test_even_noise_is_split_into_records_that_fit_and_lose_nothing():
     noise = np.tile(HISS, 12) / 1000
     text, *parts = with_recording(Turn("c", "u", "Hello", id="m" * 256), saved(noise, "FLOAT"))

@@ -12,7 +12,6 @@ from mien.rasa_events import RasaEvent
 from mien.settings import Settings
 from rasa_plugin import metrics, outbox
 from rasa_plugin.link import Link
-from rasa_plugin.options import parse_options
 from rasa_plugin.outages import Outages
 from rasa_plugin.outbox import Outbox, Parcel
 from rasa_plugin.stylist import Conversation, Stylist, never_failing
@@ -52,14 +51,14 @@ def nowhere():
 
 def test_the_stored_slot_stands_until_the_cache_has_caught_up_except_where_nobody_may_be_adapted(connect):
     connect(nowhere())
-    assert answer(Stylist(parse_options({})), stored="warm") == "warm"
+    assert answer(Stylist({}), stored="warm") == "warm"
     for options in (
         {"mode": "shadow"},
         {"holdout": 1},
         {"consent_metadata": "ok"},
         {"styles": {"direct": None}},
     ):
-        assert answer(Stylist(parse_options(options)), stored="warm") is None
+        assert answer(Stylist(options), stored="warm") is None
 
 
 def test_hysteresis_follows_the_shared_slot_and_works_in_shadow_too(connect, cluster):
@@ -67,7 +66,7 @@ def test_hysteresis_follows_the_shared_slot_and_works_in_shadow_too(connect, clu
     cluster.send_estimate("u", extraversion=HIGH)
     link = connect(cluster.client.settings)
     eventually(lambda: link.caught_up)
-    adapting, shadow = Stylist(parse_options({})), Stylist(parse_options({"mode": "shadow"}))
+    adapting, shadow = Stylist({}), Stylist({"mode": "shadow"})
     assert answer(adapting, "elsewhere") is None
     assert answer(adapting, "elsewhere", stored="warm") == "warm"
 
@@ -86,16 +85,32 @@ def test_a_refusal_before_the_cache_has_caught_up_erases_only_those_with_a_profi
         patch.setattr("mien.feed.Feed.caught_up", False)
         connect(cluster.client.settings)
         for sender in "stranger", "known":
-            answer(Stylist(parse_options({"consent_metadata": "ok"})), sender, ok=False)
+            answer(Stylist({"consent_metadata": "ok"}), sender, ok=False)
     assert eventually(lambda: cluster.events("known"))[0] == Erase("known")
     assert b"stranger" not in cluster.everything()
+
+
+def test_a_refusal_erases_a_profile_that_the_worker_has_yet_to_publish(connect, cluster):
+    link, stylist = connect(cluster.client.settings), Stylist({"consent_metadata": "ok"})
+    eventually(lambda: link.caught_up)
+    link.erase_if_profiled("late", time.time() + 600)  # the estimate below is then of an earlier turn
+    answer(stylist, "agreed again", ok=False)
+    for speaker in "agreed again", "late":
+        cluster.send_estimate(speaker, extraversion=HIGH)
+    assert eventually(lambda: cluster.events("late"))[0] == Erase("late")
+    assert cluster.events("agreed again") == []
+
+
+def test_a_wrong_option_of_the_action_turns_mien_off_and_not_the_action_server(caplog):
+    assert answer(Stylist({"holdout": 10}), stored="warm") == "warm"
+    assert "Mien is off" in caplog.text
 
 
 @pytest.mark.parametrize(("pin", "style"), [("warm", "warm"), ("default", None)])
 def test_a_pinned_style_opens_no_connection(monkeypatch, pin, style):
     monkeypatch.setenv("MIEN_STYLE", pin)
     monkeypatch.setattr("rasa_plugin.stylist.shared_link", pytest.fail)
-    stylist = Stylist(parse_options({"holdout": 1}))
+    stylist = Stylist({"holdout": 1})
     stylist.connect()
     assert answer(stylist, stored="direct") == style
 
@@ -107,7 +122,7 @@ def test_a_pinned_style_opens_no_connection(monkeypatch, pin, style):
 def test_a_wrong_setting_turns_mien_off_and_not_the_bot(monkeypatch, caplog, variable, value, cause):
     monkeypatch.setenv(variable, value)
     monkeypatch.setattr("rasa_plugin.stylist.shared_link", pytest.fail)
-    assert answer(Stylist(parse_options({}))) is None
+    assert answer(Stylist({})) is None
     assert cause in caplog.text
 
 

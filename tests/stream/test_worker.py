@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import closing
 
 import pytest
@@ -107,6 +108,18 @@ def test_a_flood_with_the_longest_ids_is_counted(live):
 def test_a_repeated_id_counts_once(live):
     live.publish([Turn("r", "r", "Hello", id="1")] * 3 + [Turn("r", "r", "That is all", id="2")])
     assert live.estimate("r", turns=2).evidence.words == 4
+
+
+def test_a_late_copy_of_an_erasure_spares_the_turns_after_it_and_a_new_erasure_does_not(live):
+    now = time.time()
+    for event, ago in (Erase("back"), 60), (Turn("back", "back", "Hello"), 30):
+        live.client.publish(event, happened=now - ago)
+    live.estimate("back", turns=1)
+    live.client.publish(Erase("back"), happened=now - 59)
+    live.publish(said("back", ["Still here"]))
+    live.estimate("back", turns=2)
+    live.client.erase("back")
+    eventually(lambda: live.latest()["back"] is None)
 
 
 def test_unkeyed_turns_are_all_counted(live):

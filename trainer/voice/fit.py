@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 from scipy.optimize import nnls
 
 from mien import TRAITS, MienError
@@ -27,6 +27,9 @@ log = logging.getLogger(__name__)
 FEWEST_SPEAKERS = 30
 VALIDATION_FILE = "validation.json"
 _OUTER_FOLDS = 5
+#: No bot's users are on French radio, and An and Levitan found that such models carry over poorly. So a
+#: model of that corpus is taken to err this many times as much as it did there. Unmeasured, and cautious.
+_AWAY_FROM_RADIO = 2
 _OPENSMILE = "It needs openSMILE, whose use in a product needs a commercial licence from audEERING."
 _RESEARCH = "For research only: it was trained on the SSPNet Speaker Personality Corpus, of French radio."
 _OWN = "It is under the terms of the recordings that it was trained on."
@@ -52,8 +55,9 @@ def fit_voice(corpora: Sequence[str], data: str | None, out: Path, seed: int) ->
         whole[held], short[held] = (
             predict(model, view[held]) for view in (rated.views.plain, rated.views.short)
         )
+    doubt = _AWAY_FROM_RADIO if SSPNET in corpora else 1
     norms = {
-        trait: _norm(rated.ratings[:, n], whole[:, n], short[..., n], rated.views.short_seconds)
+        trait: _norm(rated.ratings[:, n], whole[:, n], short[..., n], rated.views.short_seconds, doubt)
         for n, trait in enumerate(TRAITS)
     }
     tables = validation_tables(recordings, rated, folds, whole, norms, has_target=list(corpora) == [SSPNET])
@@ -69,7 +73,7 @@ def fit_voice(corpora: Sequence[str], data: str | None, out: Path, seed: int) ->
     return tables
 
 
-def _norm(ratings: Array, whole: Array, short: Array, seconds: Array) -> VoiceNorm:
+def _norm(ratings: Array, whole: Array, short: Array, seconds: Array, doubt: float) -> VoiceNorm:
     """From held-out outputs. The floor keeps a trait that the model does not hear near 0.5."""
     centre, slope = float(whole.mean()), max(float(np.mean(whole * ratings)), 0.01 * float(whole.std()))
     error = float(np.mean(((whole - centre) / slope - ratings) ** 2))
@@ -78,13 +82,13 @@ def _norm(ratings: Array, whole: Array, short: Array, seconds: Array) -> VoiceNo
     [noise], _ = nnls((1 / seconds - 1 / SEGMENT_SECONDS).reshape(-1, 1), added.ravel())
     # A rater needs a second or two as well, so no model is believed to need less.
     noise = float(np.clip(noise, 2 * error, 0.5 * SEGMENT_SECONDS * error))
-    return VoiceNorm(centre, slope, error - noise / SEGMENT_SECONDS, noise)
+    return VoiceNorm(centre, slope, doubt * (error - noise / SEGMENT_SECONDS), doubt * noise)
 
 
 def _save(folder: Path, model: VoiceMlp, config: VoiceConfig) -> None:
     # The features' centres and scales span more than half precision holds.
     trained = dict(model.named_parameters())
     weights = {f"voice.{k}": (v.half() if k in trained else v) for k, v in model.state_dict().items()}
-    save_file(weights, folder / WEIGHTS_FILE)
+    (folder / WEIGHTS_FILE).write_bytes(save(weights))
     save_graph(folder, "voice", model.eval(), {"features": torch.zeros(2, len(model.centre))})
     save_config(folder, config)  # last, so that a folder left half written does not open

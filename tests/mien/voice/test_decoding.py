@@ -44,6 +44,7 @@ FILES = {
     "Vorbis": saved(QUICK, "VORBIS", "OGG", 22_050),
     "Opus": saved(QUICK, "OPUS", "OGG", 48_000),
     "MP3": saved(QUICK, "MPEG_LAYER_III", "MP3", 44_100, 2),
+    "MP3 with padding": encode(QUICK, "mp3", "libmp3lame") + bytes(1000),
     "WebM": encode(QUICK, "webm", "libopus", 48_000),
     "a browser's WebM": from_a_browser(QUICK),
     "Safari's MP4": encode(QUICK, "mp4", "aac", 48_000),
@@ -66,7 +67,7 @@ def test_a_truncated_file_is_refused(name, share):
 
 def test_base64_may_be_wrapped_or_a_data_url():
     plain = base64.b64encode(WAV).decode()
-    for text in base64.encodebytes(WAV).decode(), f"data:audio/webm;codecs=opus;base64,{plain}":
+    for text in base64.encodebytes(WAV).decode(), f"data:video/webm;codecs=vp8,opus;base64,{plain}":
         assert np.array_equal(decode(text), decode(plain))
 
 
@@ -87,6 +88,11 @@ def test_a_small_file_of_hours_is_refused(declared):
     assert len(data) < 20_000
     with pytest.raises(AudioError, match="more than 600 seconds"):
         decode_file(data)
+
+
+def test_an_absurd_rate_is_refused():
+    with pytest.raises(AudioError, match="384 kHz"):
+        decode_file(WAV[:24] + struct.pack("<II", 20_000_003, 40_000_006) + WAV[32:])
 
 
 def test_a_playlist_is_not_followed(tmp_path):

@@ -14,7 +14,7 @@ from mien.model.bundle import DEFAULT_BUNDLE
 from mien.voice.bundle import DEFAULT_VOICE
 from mien.voice.decoding import RATE
 from mien.voice.features import describe
-from mien.voice.held import MAX_SPEAKERS, HeldChunks
+from mien.voice.held import MAX_HELD, HeldChunks
 from mien.voice.mlp import VoiceMlp
 from tests.sounds import HISS, QUICK, SLOW, TIME, chunks, saved, spoken
 from tests.support import ANXIOUS, said
@@ -141,9 +141,23 @@ def test_a_profile_is_bounded_and_fades(hearing):
     assert scores([later])[0] == pytest.approx([0.5] * 5, abs=0.02)
 
 
+def test_old_calls_that_come_late_do_not_push_out_todays_voice(hearing):
+    state, then = State(), datetime.now(timezone.utc) - timedelta(days=900)
+    today = last(hearing, [spoken("u", QUICK)], state)
+    last(hearing, [spoken("u", np.tile(SLOW, 36), time=then)], state)
+    assert scores([last(hearing, [Turn("later", "u", "Yes")], state)]) == pytest.approx(
+        scores([today]), abs=0.02
+    )
+
+
+def test_a_knock_on_the_microphone_does_not_drown_quiet_speech(hearing):
+    knocked = np.r_[HISS[: RATE // 2], np.zeros(RATE), QUICK / 20]
+    assert last(hearing, [spoken("u", knocked)]).evidence.speech_seconds > 8
+
+
 def test_held_chunks_are_bounded_kept_apart_and_erased(hearing):
     held = HeldChunks()
-    for speaker in range(MAX_SPEAKERS + 1):
+    for speaker in range(MAX_HELD + 1):
         held.add(str(speaker), "c", b"a", release_at=2)
     assert [held.add("5", "c", b"b", 2), held.add("6", "other", b"b", 2), held.add("0", "c", b"b", 2)] == [
         b"ab",
@@ -173,7 +187,7 @@ def test_with_voice_off_one_line_says_how_to_turn_it_on_and_earlier_speech_is_le
 
 def test_voice_without_its_extra_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "opensmile", None)
-    for module in "mien.voice.listener", "mien.voice.features":
+    for module in "mien.voice.listener", "mien.voice.features", "mien.voice.is09":
         monkeypatch.delitem(sys.modules, module)
     with pytest.raises(MienError, match="`audio` extra"):
         Estimator(voice=True)

@@ -1,13 +1,17 @@
 import numpy as np
+import opensmile
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import kurtosis, skew
 
 from mien.voice.decoding import RATE
-from mien.voice.features import describe, smile
+from mien.voice.features import describe
+from mien.voice.is09 import Extractor
 from mien.voice.sound import FEATURES, Sound
 from tests.sounds import QUICK
+
+SMILE = opensmile.Smile(opensmile.FeatureSet.IS09, opensmile.FeatureLevel.Functionals)
 
 
 def sound_of(contours):
@@ -28,9 +32,16 @@ def test_two_sounds_join_into_the_statistics_of_the_whole(cut, seed):
 
 
 def test_those_are_opensmiles_384_features_in_its_order():
-    names = smile().feature_names
+    names = SMILE.feature_names
     statistics = "max min range maxPos minPos amean linregc1 linregc2 linregerrQ stddev skewness kurtosis"
     assert [name.rpartition("_")[2] for name in names] == statistics.split() * (FEATURES // 12)
     assert [number for number, name in enumerate(names[::12]) if "energy" in name] == [0, 16]
     whole, joined = describe(QUICK), describe(QUICK[: 4 * RATE]).then(describe(QUICK[4 * RATE :]))
     assert joined.levelled()[9::12] == pytest.approx(whole.levelled()[9::12], rel=0.1)
+
+
+def test_a_reused_engine_gives_what_opensmile_gives_and_full_scale_does_not_wrap(monkeypatch):
+    monkeypatch.setattr("mien.voice.is09._RUNS", 2)
+    extractor = Extractor()
+    for sound in QUICK, QUICK[:RATE] / 2, QUICK[: 2 * RATE], (10 * QUICK).clip(-1, 1):
+        assert np.array_equal(extractor.features(sound), SMILE(sound.clip(-1, 32767 / 32768), RATE).ravel())
