@@ -3,15 +3,17 @@
 import argparse
 import base64
 import io
+import multiprocessing
 import os
 import tempfile
-import threading
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from itertools import count, cycle, islice
+from itertools import cycle, islice
+from multiprocessing.synchronize import Event
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +35,6 @@ from trainer.voice.recordings import SSPNET, load_recordings
 _ROUNDS = 5
 _TEXT_TURNS = 1500
 _TEXT_PER_SECOND = 20
-_clip_numbers = count()
 
 
 def main() -> None:
@@ -59,7 +60,7 @@ def main() -> None:
             print("\n| text through Kafka | p50, ms | p99, ms |\n|---|--:|--:|")
             text, clips = iter(load_turns("casino", data)), next(iter(workloads.values()))
             _latency("Alone", worker, text)
-            with _audio_arriving(Client(broker, prefix), clips, rate := capacities[0] / 2):
+            with _audio_arriving(Settings(broker, prefix), clips, rate := capacities[0] / 2):
                 _latency(f"Beside {rate:.0f} clips a second", worker, text)
 
 
@@ -100,31 +101,36 @@ def _latency(label: str, worker: System, text: Iterator[Turn]) -> None:
 
 
 @contextmanager
-def _audio_arriving(client: Client, files: list[bytes], rate: float) -> Iterator[None]:
-    stopping, start = threading.Event(), time.perf_counter()
+def _audio_arriving(settings: Settings, files: list[bytes], rate: float) -> Iterator[None]:
+    """From a process of its own, so that it does not share the GIL with the one that keeps time."""
+    context = multiprocessing.get_context("spawn")
+    started = context.Event()
+    sender = context.Process(target=_send_forever, args=(settings, files, rate, started))
+    sender.start()
+    try:
+        started.wait(60)
+        yield
+        if not sender.is_alive():
+            raise MienError("The audio stopped arriving.")
+    finally:
+        sender.kill()
 
-    def send() -> None:
-        with client:
-            for number, file in enumerate(cycle(files)):
-                if stopping.wait(start + number / rate - time.perf_counter()):
-                    return
-                client.publish(_turn(file))
 
-    with ThreadPoolExecutor(1) as pool:
-        sending = pool.submit(send)
-        try:
-            yield
-        finally:
-            stopping.set()
-        sending.result()
+def _send_forever(settings: Settings, files: list[bytes], rate: float, started: Event) -> None:
+    client, start = Client(settings=settings), time.perf_counter()
+    for number, file in enumerate(cycle(files)):
+        time.sleep(max(0, start + number / rate - time.perf_counter()))
+        client.publish(_turn(file))
+        started.set()
 
 
 def _turn(file: bytes) -> Turn:
-    name = f"clip-{next(_clip_numbers)}"
+    name = uuid.uuid4().hex
     return Turn(name, name, audio=base64.b64encode(file).decode(), id=name)
 
 
-try:
-    main()
-except MienError as error:
-    raise SystemExit(f"benchmarks: {error}") from None
+if __name__ == "__main__":
+    try:
+        main()
+    except MienError as error:
+        raise SystemExit(f"benchmarks: {error}") from None

@@ -30,7 +30,7 @@ log = logging.getLogger("mien.worker")
 
 BATCH_RECORDS = 512
 # A rebalance waits for the batch in hand, and a record may hold minutes of audio.
-_VOICE_BATCH_RECORDS = 32
+_VOICE_BATCH_RECORDS = 64
 # Bytes go through Faust untouched, so that a bad record reaches our own parser and is rejected there.
 _RAW: dict[str, Any] = {"key_serializer": "raw", "value_serializer": "raw", "allow_empty": True}
 

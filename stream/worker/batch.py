@@ -74,6 +74,10 @@ class Batch(ABC):
         return self._windows[partition, key]
 
 
+def is_heard(turn: Turn) -> bool:
+    return bool(turn.audio) and turn.role == "user"
+
+
 def key_prefix(message: Message) -> bytes:
     """Unkeyed events scatter a conversation over partitions; each part then has a window of its own."""
     return b"%d/" % message.partition

@@ -10,7 +10,7 @@ from mien.estimator import Estimator
 from mien.events import Erase, Event, Turn, encode_event, parse_event
 from mien.topics import BROADCAST_HEADER, Topics
 from stream.worker import metrics
-from stream.worker.batch import Batch, key_prefix, position
+from stream.worker.batch import Batch, is_heard, key_prefix, position
 from stream.worker.faust_fixes import Record
 from stream.worker.formats import Report
 from stream.worker.rejections import reject
@@ -36,15 +36,19 @@ class ConversationBatch(Batch):
             return None
 
     def _observe(self, arrived: list[tuple[Message, Turn]]) -> None:
-        unseen, hearing = list(self._unseen(arrived)), self._estimator.voice is not None
+        hearing = self._estimator.voice is not None
+        # Audio alone is left to the other stage, so that no text waits while its window is stored.
+        unseen = list(
+            self._unseen([pair for pair in arrived if pair[1].text or not (hearing and is_heard(pair[1]))])
+        )
         with metrics.MODEL_LATENCY.time():
             observations = self._estimator.observe(
                 [turn for _, turn, _ in unseen], [window for *_, window in unseen]
             )
         for (message, turn, _), seen in zip(unseen, observations, strict=True):
             metrics.TURNS.labels(turn.role).inc()
-            metrics.AUDIO_SKIPPED.inc(turn.audio is not None and not (hearing and turn.role == "user"))
-            if seen and (turn.text or not hearing):
+            metrics.AUDIO_SKIPPED.inc(turn.audio is not None and not (hearing and is_heard(turn)))
+            if seen:
                 self._report(message, seen)
 
     def _erase(self, message: Message, speaker: str) -> None:

@@ -11,7 +11,7 @@ from mien.profile import Observation
 from mien.topics import Topics
 from mien.voice.held import HeldChunks
 from stream.worker import metrics
-from stream.worker.batch import Batch, position
+from stream.worker.batch import Batch, is_heard, position
 from stream.worker.formats import Report
 from stream.worker.rejections import reject
 
@@ -24,7 +24,7 @@ def audible(messages: Sequence[Message]) -> list[tuple[Message, Event]]:
             event = parse_event(message.value)
         except EventError:
             continue
-        if isinstance(event, Erase) or (event.audio and event.role == "user"):
+        if isinstance(event, Erase) or is_heard(event):
             found.append((message, event))
     return found
 
@@ -49,6 +49,7 @@ class VoiceBatch(Batch):
                 reason = f"{speech}; the turn's text still counts" if turn.text else str(speech)
                 self._records.append(reject(*message.tp, message.offset, reason, self._topics))
                 speech = None
+            metrics.TURNS.labels(turn.role).inc(not turn.text)
             metrics.SPEECH.inc(speech.seconds if speech else 0)
             if speech or not turn.text:  # every turn gets an estimate, from one stage or the other
                 self._report(message, Observation.of(turn, speech), voice=True)

@@ -55,7 +55,9 @@ def test_only_the_style_reaches_the_tracker_and_an_erasure_empties_it(rasa, live
     assert not any(word in json.dumps(tracker) for word in (*TRAITS, "score", "adapted"))
     live.client.erase("erased")
     rasa.comes_to_say("default", "erased")
-    assert rasa.tracker("erased")["slots"]["style_instruction"] is None
+    tracker = rasa.tracker("erased")
+    assert tracker["slots"]["style_instruction"] is None
+    assert any(event.get("value") == "reassuring" for event in tracker["events"])  # as the docs warn
 
 
 def test_the_bots_turns_are_context_and_payloads_and_triggered_intents_are_nobodys_words(rasa, live):
@@ -114,8 +116,25 @@ def test_audio_is_forwarded_and_too_much_of_it_costs_only_the_audio(rasa, live):
     ids=["long sender", "long text", "odd audio", "number as sender"],
 )
 def test_an_odd_message_is_answered(rasa, sender, message, metadata):
+    errors = rasa.metric("errors_total")
     assert rasa.say(sender, message, metadata) == "default"
-    assert rasa.metric("errors_total") == 0
+    assert rasa.metric("errors_total") == errors
+
+
+def test_a_message_that_the_component_fails_on_is_answered_all_the_same(rasa):
+    rasa.say("unlucky")
+    errors = rasa.metric("errors_total")
+    assert http(rasa.port, "/conversations/unlucky/tracker/events", {"event": "bot", "text": 17})[0] == 200
+    assert rasa.say("unlucky") == "default"
+    assert rasa.metric("errors_total") == errors + 1
+
+
+def test_a_channels_default_hides_a_styled_variant_as_the_checker_says(rasa, live):
+    live.send_estimate("channelled", extraversion=HIGH)
+    rasa.comes_to_say("warm", "channelled")
+    on_rest = {"text": "hidden", "channel": "collector"}  # the name of the REST channel's output
+    with rasa.running(edit=lambda bot: bot["responses"]["utter_style"].append(on_rest)):
+        assert rasa.say("channelled") == "hidden"
 
 
 def test_no_setting_is_frozen_into_the_model(bot):
@@ -224,6 +243,14 @@ class TestSpeakersAndConsent:
         rasa.say("fickle", "and once more")
         assert live.estimate("fickle", turns=2).evidence.words == 5
         assert b"off the record" not in live.everything()
+
+    def test_a_slot_that_starts_false_erases_no_returning_user(self, rasa, live):
+        about = {"user": {"id": "regular"}}
+        talk(rasa, live, "first visit", ANXIOUS, about | {"agreed": True}, speaker="regular")
+        rasa.say("second visit", QUESTION, about)
+        rasa.say("second visit", "/agree")
+        rasa.say("second visit", "hello")
+        assert live.estimate("regular", turns=4).evidence.turns == 4
 
     def test_refusing_in_another_conversation_erases_too(self, rasa, live):
         about = {"user": {"id": "roamer"}}

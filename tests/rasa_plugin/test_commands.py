@@ -1,4 +1,4 @@
-"""`rasa shell` and `rasa test` never turn to Kafka, so they need none and leave no profile."""
+"""`rasa shell`, `test` and `train nlu` never turn to Kafka, so they need none and leave no profile."""
 
 import os
 import pty
@@ -39,9 +39,8 @@ def shell(bot, env):
     return shown.decode(errors="replace")
 
 
-def run_tests(bot, env):
-    command = [RASA_BIN / "rasa", "test", *MODEL, "--fail-on-prediction-errors", "--no-plot"]
-    return subprocess.run(command, cwd=bot, env=env, capture_output=True, text=True)
+def run(bot, env, *words):
+    return subprocess.run([RASA_BIN / "rasa", *words], cwd=bot, env=env, capture_output=True, text=True)
 
 
 def test_they_work_and_touch_no_topic_and_a_pinned_style_shows(bot, cluster):
@@ -49,7 +48,11 @@ def test_they_work_and_touch_no_topic_and_a_pinned_style_shows(bot, cluster):
     with ThreadPoolExecutor() as pool:
         plain = pool.submit(shell, bot, rasa_environment(**settings))
         pinned = pool.submit(shell, bot, rasa_environment(**settings, style="warm"))
-        tested = pool.submit(run_tests, bot, rasa_environment(**settings)).result()
+    tested = run(
+        bot, rasa_environment(**settings), "test", *MODEL, "--fail-on-prediction-errors", "--no-plot"
+    )
+    trained = run(bot, rasa_environment(**settings), "train", "nlu", "--out", "nlu-models")
+    assert trained.returncode == 0, trained.stderr
     assert tested.returncode == 0, tested.stderr
     assert (bot / "results" / "intent_report.json").exists()
     assert "Mien" not in tested.stderr

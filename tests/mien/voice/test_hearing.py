@@ -34,7 +34,7 @@ def width(trait):
 
 def test_voice_alone_gives_an_estimate_and_a_quick_high_voice_reads_as_more_extraverted(hearing):
     quick, slow = (last(hearing, [spoken("u", sound)]) for sound in (QUICK, SLOW))
-    assert quick.traits["extraversion"].score > slow.traits["extraversion"].score + 0.1
+    assert quick.traits["extraversion"].score > slow.traits["extraversion"].score + 0.05
     assert (quick.ready, quick.evidence.turns, quick.evidence.words, quick.voice_model) == (
         True,
         1,

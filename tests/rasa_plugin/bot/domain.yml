@@ -6,6 +6,7 @@ slots:
   style_instruction: {type: text, influence_conversation: false, mappings: [{type: custom}]}
   consent:
     type: bool
+    initial_value: false
     influence_conversation: false
     mappings:
       - {type: from_intent, intent: agree, value: true}
