@@ -50,16 +50,11 @@ def with_recording(turn: Turn, recording: bytes | str) -> Iterator[Turn]:
 def _parts(recording: bytes | str) -> Iterator[bytes]:
     try:
         with needs_extra("audio"):
-            import numpy as np
-
             from mien.voice import decoding
     except MienError as error:
         raise AudioError(f"the audio is too large for one record, and cannot be split: {error}") from None
     samples = decoding.decode(recording) if isinstance(recording, str) else decoding.decode_file(recording)
-    samples *= 0.9 / max(np.abs(samples).max(initial=0), 1e-6)  # so that 16 bits lose nothing of a quiet one
-    for part in np.array_split(samples, len(samples) // (_PART_SECONDS * decoding.RATE) + 1):
-        if len(part):
-            yield decoding.encode(part)
+    return decoding.in_parts(samples, _PART_SECONDS)
 
 
 def _base64(data: bytes) -> str:

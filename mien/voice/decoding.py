@@ -85,6 +85,13 @@ def encode(
     return file.getvalue()
 
 
+def in_parts(samples: Samples, seconds: int) -> Iterator[bytes]:
+    """FLAC files of equal length, each shorter than `seconds`."""
+    gain = 0.9 / max(np.abs(samples).max(initial=0), 1e-6)  # so that 16 bits lose nothing of a quiet one
+    parts = np.array_split(samples, len(samples) // (seconds * RATE) + 1)
+    return (encode(part * np.float32(gain)) for part in parts if len(part))
+
+
 def _resampled(container: av.container.InputContainer, data: bytes) -> Iterator[Samples]:
     if not container.streams.audio or container.streams.audio[0].codec_context is None:
         raise AudioError("the file has no audio that can be decoded")

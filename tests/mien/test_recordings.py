@@ -85,7 +85,9 @@ def test_even_noise_is_split_into_records_that_fit_and_lose_nothing():
 
 
 def test_without_the_extra_the_text_is_kept_and_the_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "numpy", None)
+    monkeypatch.delattr("mien.voice.decoding")
+    monkeypatch.delitem(sys.modules, "mien.voice.decoding")
+    monkeypatch.setitem(sys.modules, "av", None)
     turns = with_recording(Turn("c", "u", "Hello"), "A" * 2_000_000)
     assert next(turns) == Turn("c", "u", "Hello")
     with pytest.raises(AudioError, match="`audio` extra"):
