@@ -145,7 +145,7 @@ class Profile(msgspec.Struct, omit_defaults=True):
         fused, by_text, by_voice = {}, {}, {}
         for trait, mean in zip(TRAITS, heard.tolist(), strict=True):
             norm, precision = model.norms[trait], voice.config.norms[trait].precision(seconds)
-            share = precision / (precision + weight / norm.prior_weight)
+            share = 1 - weight / (weight + precision * norm.prior_weight)
             fused[trait] = posterior(totals[trait], weight, norm, mean, precision)
             by_text[trait] = Share(estimate.traits[trait].score, round(1 - share, 3))
             by_voice[trait] = Share(posterior(0, 0, norm, mean, precision).score, round(share, 3))
@@ -166,7 +166,8 @@ class Profile(msgspec.Struct, omit_defaults=True):
 
 def posterior(total: float, weight: float, norm: Norm, heard: float = 0.0, precision: float = 0.0) -> Trait:
     """A standard normal prior, updated by text of this weight and weighted total, and by a voice."""
-    mean = (total / norm.prior_weight + precision * heard) / (1 + weight / norm.prior_weight + precision)
+    heard_weight = precision * norm.prior_weight
+    mean = (total + heard_weight * heard) / (weight + heard_weight + norm.prior_weight)
     known = 1 - 1 / (1 + weight / norm.interval_weight + precision)
     # The larger of two variances: of the speaker's long-run score, and of a second sample's as large.
     margin = _HALF_INTERVAL * sqrt((1 - known) * max(1, 2 * known))

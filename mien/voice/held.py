@@ -1,18 +1,19 @@
 """Chunks too short to analyse, until more arrive. This is the only audio that outlives its batch."""
 
 import time
+from dataclasses import dataclass, field
 
 from mien.voice.evidence import CONSECUTIVE_SECONDS
 
 MAX_HELD = 2000
 
 
+@dataclass
 class HeldChunks:
     """In memory alone: a restart loses less than a second of each speaker."""
 
-    def __init__(self) -> None:
-        #: By speaker and conversation, from the one that has waited longest.
-        self._held: dict[tuple[str, str], tuple[float, bytes]] = {}
+    #: By speaker and conversation, from the one that has waited longest.
+    _held: dict[tuple[str, str], tuple[float, bytes]] = field(default_factory=dict, repr=False)
 
     def add(self, speaker: str, conversation: str, chunk: bytes, release_at: int) -> bytes | None:
         """All that is held of the speaker in this conversation, once it has `release_at` bytes."""
