@@ -66,7 +66,7 @@ class Bot:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.plugin", description=__doc__)
-    parser.add_argument("--messages", type=int, default=1500, help="for each row (default %(default)s)")
+    parser.add_argument("--messages", type=int, default=1000, help="for each row (default %(default)s)")
     parser.add_argument("--profiles", type=int, default=1_000_000, help="default %(default)s")
     Settings.add_flags(parser, "data")
     args = parser.parse_args()
