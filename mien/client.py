@@ -17,8 +17,6 @@ from mien.settings import Settings
 from mien.topics import BROADCAST_HEADER, Topics
 from mien.writer import Writer
 
-_IDS = ("speaker", "conversation")
-
 
 class Client:
     """Connects on first use. Use it as a context manager, or call `close`, to confirm delivery.
@@ -76,7 +74,8 @@ class Client:
 
     def record(self, exposure: Exposure) -> None:
         """Queue an exposure, for a later comparison of the arms."""
-        speaker, conversation = (self.pseudonym(check_id(name, getattr(exposure, name))) for name in _IDS)
+        speaker = self.pseudonym(check_id("speaker", exposure.speaker))
+        conversation = self.pseudonym(check_id("conversation", exposure.conversation))
         exposure = msgspec.structs.replace(exposure, speaker=speaker, conversation=conversation)
         self._writer.send(self._topics.exposures, speaker, msgspec.json.encode(exposure))
 
