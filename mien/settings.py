@@ -44,6 +44,8 @@ class Settings:
     voice: bool = _setting(False, "on, to analyse audio; it needs the `audio` extra")
     voice_model: str | None = _setting(None, "the folder of a voice bundle; unset, the bundled one")
     data: str | None = _setting(None, "the folder that holds the corpora")
+    data_mirror: str | None = _setting(None, "download corpora from this URL, not from their publishers")
+    offline: bool = _setting(False, "on, to download no corpora")
 
     rasa_topic: str | None = _setting(None, "also read this topic of Rasa's Kafka event broker")
     speaker_metadata: str | None = _setting(None, "the key of Rasa's message metadata that names the speaker")

@@ -14,6 +14,8 @@ settings.load_profile("seeded")
 GIVEN_BROKER = os.environ.get("MIEN_BROKER")
 for variable in [name for name in os.environ if name.startswith("MIEN_")]:
     del os.environ[variable]
+# A missing corpus would be sought on the internet. The tests of that name a mirror on loopback.
+os.environ["MIEN_OFFLINE"] = "on"
 
 
 @pytest.fixture(scope="session")

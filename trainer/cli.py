@@ -1,136 +1,129 @@
-"""The `trainer` command."""
+"""The `trainer` command. A subcommand's module is imported only when it runs, so that help is quick."""
 
 import argparse
-import dataclasses
+import importlib
 import logging
+import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import msgspec
 
 from mien.errors import MienError, needs_extra
 from mien.settings import Settings
+from trainer.models.names import TABLES, TITLES
+from trainer.options import FEATURE_KINDS, PAPERS_SEEDS, REDUCED_SEEDS
 from trainer.recipes import RECIPES
 
-if TYPE_CHECKING:
-    from trainer.evaluation.tables import Table
+_CORPUS = "a corpus's name, or a CSV or JSON Lines file of rated turns"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("trainer").setLevel(logging.INFO)
+    # PyTorch reads this on import. Without it, a quarter of a step on the CPU goes to page faults.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     try:
-        args.run(args)
+        with needs_extra("train"):
+            command = importlib.import_module(f"trainer.commands.{args.module}")
+        command.run(args)
     except (MienError, OSError) as error:
         print(f"trainer: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        resume = " The same command resumes from the last checkpoint." * (
-            args.run is _fit and args.model != "voice"
-        )
-        print(f"trainer: stopped.{resume}", file=sys.stderr)
+        resumes = args.module == "experiment" or (args.module == "fit" and args.model != "voice")
+        print("trainer: stopped." + " The same command resumes." * resumes, file=sys.stderr)
         return 130
     return 0
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="trainer", description="Train and evaluate Mien's models.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    parser = argparse.ArgumentParser(prog="trainer", description="Reproduce the papers, and train models.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
-    fit = commands.add_parser("fit", help="train a model bundle")
-    fit.set_defaults(run=_fit)
-    fit.add_argument(
-        "--out", type=Path, required=True, help="the bundle's folder, which also names the model"
-    )
-    fit.add_argument(
-        "--model",
-        choices=[*RECIPES, "voice"],
-        default="chat",
-        help="chat (default), the paper's hade, or voice",
-    )
-    fit.add_argument(
-        "--corpus",
-        action="append",
-        help="a corpus's name, or a file of rated chats or recordings; repeatable (default: the bundled)",
-    )
-    fit.add_argument("--encoder", help="another BERT encoder: a name on the Hugging Face hub, or a folder")
-    fit.add_argument("--steps", type=int, help="another number of training steps")
-    fit.add_argument("--seed", type=int, default=0)
-    fit.add_argument("--json", action="store_true", help="print the held-out correlations as JSON")
-    Settings.add_flags(fit, "data")
+    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary)
+        added.set_defaults(module=module)
+        added.add_argument("--json", action="store_true", help="print JSON instead of tables")
+        Settings.add_flags(added, "data")
+        return added
 
-    evaluate = commands.add_parser("evaluate", help="measure a bundle beside the baselines")
-    evaluate.set_defaults(run=_evaluate)
-    evaluate.add_argument(
-        "--corpus",
-        action="append",
-        help="the name of a corpus or a check, or a file of rated chats; repeat for several (default: all)",
+    cv = command("cv", "experiment", "cross-validate models; by default, HADE on FriendsPersona")
+    cv.add_argument("--corpus", default="friendspersona", help=_CORPUS)
+    cv.add_argument("--folds", type=_at_least(2), default=10, help="default 10")
+    _experiment_flags(cv)
+
+    ablate = command("ablate", "experiment", "compare HADE with its parts over seeds: its paper's Table 3")
+    ablate.add_argument("--corpus", default="friendspersona", help=_CORPUS)
+    ablate.add_argument(
+        "--seeds", type=_at_least(2), help=f"default {REDUCED_SEEDS}, or {PAPERS_SEEDS} with --full"
     )
-    evaluate.add_argument("--json", action="store_true", help="print the tables as JSON")
-    Settings.add_flags(evaluate, "model", "device", "voice", "voice_model", "data")
+    _experiment_flags(ablate)
+
+    cross = command("cross", "experiment", "train on one corpus and test on another")
+    cross.add_argument("--corpus", required=True, help=f"the one to train on: {_CORPUS}")
+    cross.add_argument("--test", required=True, metavar="CORPUS", help="the one to test on")
+    _experiment_flags(cross)
+
+    stats = command("stats", "stats", "describe a corpus, as section 5.1 of the HADE paper does")
+    stats.add_argument("--corpus", default="friendspersona", help=_CORPUS)
+    stats.add_argument("--encoder", help="count this encoder's tokens, rather than BERT's")
+
+    _fit_flags(command("fit", "fit", "train a model bundle"))
+
+    evaluate = command("evaluate", "evaluate", "measure a bundle beside the baselines")
+    evaluate.add_argument("--corpus", action="append", help=f"a check, {_CORPUS}; repeatable (default: all)")
+    Settings.add_flags(evaluate, "model", "device", "voice", "voice_model")
+
+    fetch = command("fetch", "fetch", "download corpora from their publishers")
+    fetch.add_argument("--corpus", action="append", help="repeatable (default: all that can be downloaded)")
     return parser
 
 
-def _fit(args: argparse.Namespace) -> None:
-    if args.steps is not None and args.steps < 1:
-        raise MienError("--steps must be at least 1.")
-    with needs_extra("train"):
-        # These two are needed only after all the training.
-        import onnxscript  # noqa: F401
-        import sklearn  # noqa: F401
-
-        from trainer.corpora import SHIPPABLE
-        from trainer.fit import fit
-
-    if args.model == "voice":
-        _fit_voice(args)
-        return
-    recipe = RECIPES[args.model]
-    recipe = dataclasses.replace(
-        recipe, encoder=args.encoder or recipe.encoder, steps=args.steps or recipe.steps
+def _experiment_flags(parser: argparse.ArgumentParser) -> None:
+    add, names = parser.add_argument, [*TITLES, *TABLES]
+    add("--model", action="append", type=str.lower, choices=names, metavar="MODEL", help=", ".join(names))
+    add(
+        "--protocol",
+        choices=["nested", "paper"],
+        default="nested",
+        help="nested (default), or paper, which chooses epochs on the test fold and so inflates the figures",
     )
-    corpora, settings = (
-        args.corpus or list(SHIPPABLE),
-        Settings.load(model=args.out.resolve(), data=args.data),
+    add("--shuffle-labels", action="store_true", help="a control, which should score at chance")
+    add(
+        "--full", action=argparse.BooleanOptionalAction, help="the papers' configurations (default with CUDA)"
     )
-    fit(recipe, corpora, settings.data, args.out, args.seed)
-    print(f"Wrote {args.out}.", file=sys.stderr)
-    _report([*corpora, "emobank"], settings, as_json=args.json)
+    add("--per-trait", action="store_true", help="a network for each trait, rather than one for all five")
+    add("--epochs", type=_at_least(1), help="another number of epochs")
+    add("--encoder", help="another BERT or RoBERTa: a name on the Hugging Face hub, or a folder")
+    add("--liwc", metavar="FILE", help="your LIWC .dic file")
+    add("--vectors", action="append", metavar="FILE", help="GloVe or word2vec vectors; repeatable")
+    add("--features", action="append", choices=FEATURE_KINDS, help="use only these; repeatable")
+    add("--seed", type=_at_least(0), default=0)
+    add("--jobs", type=_at_least(1), help="trainings at once (default: one for each core, up to 4)")
+    add("--out", type=Path, help="the folder for the results (default: a new one in runs/)")
 
 
-def _fit_voice(args: argparse.Namespace) -> None:
-    if args.encoder or args.steps:
-        raise MienError("--encoder and --steps are for the text models.")
-    with needs_extra("audio"):
-        from trainer.voice.fit import fit_voice
-        from trainer.voice.recordings import SSPNET
-
-    tables = fit_voice(args.corpus or [SSPNET], Settings.load(data=args.data).data, args.out, args.seed)
-    print(f"Wrote {args.out}. Name it in MIEN_VOICE_MODEL.", file=sys.stderr)
-    _print_tables(tables.items(), as_json=args.json)
-
-
-def _evaluate(args: argparse.Namespace) -> None:
-    _report(args.corpus or [], Settings.load(**vars(args)), as_json=args.json)
-
-
-def _report(names: Sequence[str], settings: Settings, *, as_json: bool) -> None:
-    with needs_extra("train"):
-        from mien.estimator import Estimator
-        from trainer.evaluation import VOICE_MEASURES, evaluate
-
-    voice = settings.voice or any(name in VOICE_MEASURES for name in names)
-    estimator = Estimator(settings.model, settings.device, voice, settings.voice_model)
-    _print_tables(evaluate(estimator, names, settings.data), as_json=as_json)
+def _fit_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, required=True, help="the bundle's folder, which also names the model")
+    add("--corpus", action="append", help=f"{_CORPUS}; repeatable (default: those of the bundled model)")
+    add(
+        "--from",
+        dest="start",
+        metavar="BUNDLE",
+        help="go on training chat-1, the bundled model, or a folder (default for your own files: chat-1)",
+    )
+    add("--model", choices=[*RECIPES, "voice"], help="start afresh: chat, the paper's hade, or voice")
+    add("--encoder", help="start afresh from this BERT: a name on the Hugging Face hub, or a folder")
+    add("--steps", type=_at_least(1), help="another number of training steps")
+    add("--seed", type=_at_least(0), default=0)
 
 
-def _print_tables(tables: Iterable[tuple[str, "Table"]], *, as_json: bool) -> None:
-    if as_json:
-        print(msgspec.json.encode(dict(tables)).decode())
-        return
-    print("In brackets: 95% bootstrap intervals.")
-    for _, table in tables:
-        print(f"\n{table.markdown()}", flush=True)
+def _at_least(least: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not least <= int(text) < 10**6:
+            raise argparse.ArgumentTypeError(f"must be from {least} to 999,999")
+        return int(text)
+
+    return number

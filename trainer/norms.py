@@ -1,7 +1,7 @@
 """Measure how a model reads reference speakers, which sets its percentiles and intervals."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -17,22 +17,28 @@ from mien.profile import COVERAGE, posterior
 from trainer.examples import Example, in_split
 from trainer.scoring import as_turns, halves
 
-FEWEST_SPEAKERS = 10
+FEWEST_SPEAKERS, _ENOUGH_SPEAKERS = 10, 30
+#: No amount of evidence moves such a score from 0.5, or narrows its interval.
+UNTAUGHT = Norm(prior_weight=1e9, interval_weight=1e9)
 _INTERVAL_WEIGHTS = np.geomspace(0.05, 500, 1000).tolist()
 
 
 def reference_halves(examples: Sequence[Example]) -> list[Example]:
-    once_each = {(example.chat, example.speaker): example for example in in_split(examples, "reference")}
-    found = halves(once_each.values())
+    """Where the reference split is small, others join it, from the test split first. No label is used."""
+    found: list[Example] = []
+    for split in "reference", "test", "train":
+        once_each = {(example.chat, example.speaker): example for example in in_split(examples, split)}
+        more = halves(once_each.values())
+        found += more if split == "reference" else more[: max(0, 2 * _ENOUGH_SPEAKERS - len(found))]
     if len(found) < 2 * FEWEST_SPEAKERS:
         raise MienError(
-            f"Only {len(found) // 2} reference speakers have two different turns in English, and percentiles "
-            f"need {FEWEST_SPEAKERS}. Train on 200 rated speakers or more."
+            f"Only {len(found) // 2} speakers say enough in English to be read in two halves, and "
+            f"percentiles need {FEWEST_SPEAKERS}."
         )
     return found
 
 
-def calibrate(folder: Path, reference: Sequence[Example]) -> None:
+def calibrate(folder: Path, reference: Sequence[Example], untaught: Collection[str] = ()) -> None:
     """Rewrite the bundle's norms, given each reference speaker as two halves."""
     # People who talk to a bot are briefer than those who talk to each other, so each kind counts for half.
     with_bot = np.array([half.corpus == "written" for half in reference[::2]], int)
@@ -45,6 +51,7 @@ def calibrate(folder: Path, reference: Sequence[Example]) -> None:
             trait: _norm(weights, column * old.spread + old.centre, shares)
             for (trait, old), column in zip(estimator.config.norms.items(), means.T, strict=True)
         }
+        norms |= dict.fromkeys(untaught, UNTAUGHT)
         save_config(folder, msgspec.structs.replace(estimator.config, norms=norms))
 
 

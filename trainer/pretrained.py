@@ -1,31 +1,45 @@
-"""Start a HADE from a pretrained encoder, cut down to the recipe's size."""
+"""Start a HADE from a bundle, or from a pretrained encoder cut down to the recipe's size."""
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
+import torch
 import transformers
 from tokenizers import Tokenizer
 
 from mien.errors import MienError
+from mien.model.bundle import TOKENIZER_FILE, Bundle
 from mien.model.config import EncoderConfig
 from mien.model.cues import spell_emoji
 from mien.model.hade import Hade
+from mien.model.torch_backend import TorchBackend
 from trainer.recipes import Recipe
 from trainer.sources import MissingSourceError
 
 _WORDS = "embeddings.word_embeddings.weight"
 
 
-def build_model(recipe: Recipe, texts: Sequence[str] = ()) -> tuple[Hade, Tokenizer]:
-    """Where the vocabulary is cut, the tokens of `texts` are the last to go."""
+def load_pretrained(name: str) -> tuple[Any, Any]:
+    """A model and its tokenizer, from the Hugging Face hub or a folder."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        source = transformers.AutoModel.from_pretrained(recipe.encoder)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(recipe.encoder).backend_tokenizer
+        model = transformers.AutoModel.from_pretrained(name, dtype="float32")
+        return model, transformers.AutoTokenizer.from_pretrained(name)
     except (OSError, ValueError) as error:
-        raise MissingSourceError(f"Cannot load the encoder {recipe.encoder}: {error}") from error
+        raise MissingSourceError(f"Cannot load the encoder {name}: {error}") from error
+
+
+def build_model(recipe: Recipe, texts: Sequence[str] = ()) -> tuple[Hade, Tokenizer]:
+    """Where the vocabulary is cut, the tokens of `texts` are the last to go."""
+    if recipe.start:
+        bundle = Bundle(recipe.start)
+        model = TorchBackend(bundle, "cpu", torch.float32).model
+        return _frozen_below(model, recipe.trained_layers), bundle.read(TOKENIZER_FILE, Tokenizer.from_file)
+    source, wrapper = load_pretrained(recipe.encoder)
+    tokenizer = wrapper.backend_tokenizer
     if source.config.model_type != "bert" or tokenizer.token_to_id("[CLS]") is None:
         raise MienError(f"{recipe.encoder} is not a BERT with BERT's tokenizer, as MiniLM and E5 are.")
     tokenizer.no_padding()
@@ -41,9 +55,14 @@ def build_model(recipe: Recipe, texts: Sequence[str] = ()) -> tuple[Hade, Tokeni
     model = Hade(msgspec.convert(config, EncoderConfig), recipe.architecture)
     bert = model.utterance.bert
     bert.load_state_dict({name: weights[name] for name in bert.state_dict()})
-    for frozen in (bert.embeddings, *bert.encoder.layer[: -recipe.trained_layers]):
+    return _frozen_below(model, recipe.trained_layers), tokenizer
+
+
+def _frozen_below(model: Hade, trained_layers: int) -> Hade:
+    bert = model.utterance.bert
+    for frozen in (bert.embeddings, *bert.encoder.layer[:-trained_layers]):
         frozen.requires_grad_(False)
-    return model, tokenizer
+    return model
 
 
 def _cut_vocabulary(tokenizer: Tokenizer, size: int, texts: Sequence[str]) -> tuple[Tokenizer, list[int]]:

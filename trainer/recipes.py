@@ -16,13 +16,16 @@ class Recipe:
     vocabulary: int | None = None
     #: How many of the kept layers train, counted from the top. Embeddings never do.
     trained_layers: int = 1
-    steps: int = 1000
+    #: None for as many as suit the amount of data.
+    steps: int | None = 1000
     #: The share of steps in stage one, which adds the VAD loss to the trait loss.
     first_stage: float = 0.8
     speakers_per_step: int = 16
     sentences_per_step: int = 16
     encoder_rate: float = 2e-5
     head_rate: float = 1e-4
+    #: A bundle to go on training, in place of the encoder.
+    start: str | None = None
 
 
 RECIPES = {
@@ -41,3 +44,17 @@ RECIPES = {
     ),
     "hade": Recipe(encoder="google-bert/bert-base-uncased", architecture=Architecture()),
 }
+
+
+def continuing(bundle: str, architecture: Architecture) -> Recipe:
+    return Recipe(
+        encoder="",
+        architecture=architecture,
+        start=bundle,
+        steps=None,
+        first_stage=1,
+        speakers_per_step=24,
+        sentences_per_step=8,
+        encoder_rate=1e-4,
+        head_rate=5e-4,
+    )

@@ -1,30 +1,20 @@
-"""Where the corpora are on disk, and who publishes them."""
+"""Where the corpora are on disk."""
 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from platformdirs import user_data_path
+
 from mien.errors import MienError
+from mien.settings import Settings
+from trainer.download import DownloadError, download
+from trainer.publishers import PUBLISHERS
 
 OWN_DATA = Path(__file__).parent / "data"
-
-PUBLISHERS = {
-    "persuasion-for-good": "github.com/ohyj1002/persuasionforgood, data/FullData",
-    "casino": "github.com/kushalchawla/CaSiNo, data/split",
-    "emobank": "github.com/JULIELab/EmoBank, corpus",
-    "vader": "github.com/cjhutto/vaderSentiment, vaderSentiment",
-    "ipip": "github.com/google-deepmind/personality_in_llms, converted to CSV",
-    "sgd": "github.com/google-research-datasets/dstc8-schema-guided-dialogue",
-    "taskmaster-4": "github.com/google-research-datasets/Taskmaster",
-    "friendspersona": "github.com/emorynlp/personality-detection, CSV",
-    "personage": "Mairesse and Walker's PERSONAGE ratings",
-    "first-impressions-v2": "ChaLearn LAP, converted to CSV",
-    "sspnet-spc": "the SSPNet Speaker Personality Corpus, Mohammadi and Vinciarelli",
-    "emodb-subset": "Emo-DB, Burkhardt et al. 2005",
-    "essays": "github.com/SenticNet/personality-detection, with an `id` column and 0/1 labels",
-}
 
 
 class MissingSourceError(MienError):
@@ -32,10 +22,22 @@ class MissingSourceError(MienError):
 
 
 def corpus_file(data: str | None, corpus: str, name: str) -> Path:
-    path = Path(data or "$MIEN_DATA") / corpus / name
-    if not data or not path.is_file():
-        unset = "" if data else "Set MIEN_DATA or --data to the folder for corpora. "
-        raise MissingSourceError(f"{unset}Put {name} from {PUBLISHERS[corpus]} at {path}.")
+    """The file's path. If it is not there, and its publisher offers it, it is downloaded first."""
+    path, publisher = Path(data or user_data_path("mien") / "corpora") / corpus / name, PUBLISHERS[corpus]
+    for found in path, path.with_stem(f"{path.stem}_rebuilt"):  # the essays go round in a second layout
+        if found.is_file():
+            return found
+    remedy = f"Put {name} from {publisher.credit} at {path}"
+    remedy += "." if data else ", or name another folder for corpora in MIEN_DATA."
+    settings = Settings.load()
+    if not publisher.address or settings.offline:
+        raise MissingSourceError(remedy)
+    if settings.data_mirror:
+        publisher = replace(publisher, address=f"{settings.data_mirror.rstrip('/')}/{corpus}")
+    try:
+        download(publisher, path)
+    except DownloadError as error:
+        raise MissingSourceError(f"{error} {remedy}") from error
     return path
 
 

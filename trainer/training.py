@@ -9,19 +9,21 @@ from random import Random
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from mien.model.hade import Hade
 from trainer.affect import Lexicon, Vad
 from trainer.examples import Example
 from trainer.forward import add_up, distinct_texts, encode_texts, read_windows
 from trainer.leanings import MODEL_LABELLED, leanings
+from trainer.losses import cross_entropy, vad_error
 from trainer.recipes import Recipe
 from trainer.sampling import draw_examples, draw_samples
 
 log = logging.getLogger(__name__)
 
 CHECKPOINT_STEPS = 50
+#: Where a recipe gives no steps: how often an example is drawn, within the fewest and the most steps.
+_PASSES, _STEPS = 4, (100, 1400)
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Training:
     recipe: Recipe
     corpora: Mapping[str, Sequence[Example]]
     sentences: Sequence[tuple[str, Vad]]
-    lexicon: Lexicon
+    lexicon: Lexicon | None
     seed: int
 
     def run(self, checkpoint: Path) -> None:
@@ -44,7 +46,7 @@ class Training:
             log.info("Resuming after step %d", done)
 
         self.model.train()
-        steps = self.recipe.steps
+        steps = self.recipe.steps or self._suitable_steps()
         for step in range(done + 1, steps + 1):
             first_stage = step <= self.recipe.first_stage * steps
             for group in optimizer.param_groups:
@@ -77,12 +79,17 @@ class Training:
         leaning = add_up(leanings(newest, affect[[turns.index(text) for text in newest], 0]), shares)
         leaning *= leaning.new_tensor([[example.corpus in MODEL_LABELLED] for example in examples])
         logits = add_up(read_windows(self.model, windows, turns, vectors), shares) - leaning
-        loss = binary_cross_entropy_with_logits(logits, logits.new_tensor([e.traits for e in examples]))
-        if with_vad:
+        loss = cross_entropy(logits, logits.new_tensor([e.traits for e in examples]))
+        if with_vad and self.lexicon:
             # The lexicon misses negation and knows only valence, so people's ratings weigh more.
-            loss += 0.1 * _vad_error(affect[: len(turns)], [self.lexicon.vad(text) for text in turns])
-            loss += _vad_error(affect[len(turns) :], [vad for _, vad in rated])
+            loss += 0.1 * vad_error(affect[: len(turns)], [self.lexicon.vad(text) for text in turns])
+        if with_vad:
+            loss += vad_error(affect[len(turns) :], [vad for _, vad in rated])
         return loss
+
+    def _suitable_steps(self) -> int:
+        examples = sum(map(len, self.corpora.values()))
+        return min(max(_PASSES * examples // self.recipe.speakers_per_step, _STEPS[0]), _STEPS[1])
 
     def _optimizer(self) -> torch.optim.Optimizer:
         trained = {name: value for name, value in self.model.named_parameters() if value.requires_grad}
@@ -95,9 +102,3 @@ class Training:
             ],
             fused=True,
         )
-
-
-def _vad_error(predicted: Tensor, targets: Sequence[Vad]) -> Tensor:
-    wanted = predicted.new_tensor(targets)
-    known = ~wanted.isnan()
-    return (predicted[known] - wanted[known]).abs().sum() / known.sum().clamp(min=1)

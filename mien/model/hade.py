@@ -25,10 +25,7 @@ class UtteranceEncoder(nn.Module):
         self.bert = BertModel(config, add_pooling_layer=architecture.pooling == "cls")
         self.uses_cues = architecture.cues
         width = encoder.hidden_size + CUE_COUNT * architecture.cues
-        # The paper does not say how BERT's width becomes the flow's.
-        self.project = nn.Sequential(
-            nn.Linear(width, architecture.flow_width), nn.LayerNorm(architecture.flow_width)
-        )
+        self.project = turn_projection(width, architecture)
         self.vad = nn.Linear(width, 3)
 
     def forward(self, tokens: Tensor, mask: Tensor, cues: Tensor) -> tuple[Tensor, Tensor]:
@@ -99,6 +96,11 @@ class Hade(nn.Module):
         self.architecture = architecture
         self.utterance = UtteranceEncoder(encoder, architecture)
         self.flow = DialogFlow(architecture)
+
+
+def turn_projection(width: int, architecture: Architecture) -> nn.Module:
+    """The paper does not say how BERT's width becomes the flow's."""
+    return nn.Sequential(nn.Linear(width, architecture.flow_width), nn.LayerNorm(architecture.flow_width))
 
 
 def _sinusoids(length: int, width: int) -> Tensor:

@@ -1,5 +1,6 @@
 """The acoustic branch of An and Levitan's late-fusion MLP (section 4.2), with an output for each trait."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
@@ -13,6 +14,11 @@ WIDTHS = (512, 256, 512)
 _FEATURE_LIMIT = 3.0
 
 
+def sigmoid_layers(features: int, widths: Sequence[int]) -> nn.Sequential:
+    pairs = pairwise((features, *widths))
+    return nn.Sequential(*(layer for sizes in pairs for layer in (nn.Linear(*sizes), nn.Sigmoid())))
+
+
 class VoiceMlp(nn.Module):
     centre: Tensor
     scale: Tensor
@@ -24,10 +30,7 @@ class VoiceMlp(nn.Module):
         self.register_buffer("centre", torch.zeros(FEATURES))
         self.register_buffer("scale", torch.ones(FEATURES))
         self.register_buffer("gate", torch.ones(FEATURES))
-        layers: list[nn.Module] = []
-        for inputs, outputs in pairwise((FEATURES, *WIDTHS)):
-            layers += [nn.Linear(inputs, outputs), nn.Sigmoid()]
-        self.hidden, self.output = nn.Sequential(*layers), nn.Linear(WIDTHS[-1], len(TRAITS))
+        self.hidden, self.output = sigmoid_layers(FEATURES, WIDTHS), nn.Linear(WIDTHS[-1], len(TRAITS))
 
     def forward(self, features: Tensor) -> Tensor:
         return self.rate(self.prepare(features))

@@ -1,11 +1,13 @@
 import dataclasses
 import json
 
+import msgspec
 import pytest
 import torch
 
 from mien import TRAITS, Estimator
 from tests.support import final, said
+from tests.trainer.support import MANNERS, rated_turns, save_csv
 from trainer import training
 from trainer.affect import Lexicon, load_emobank
 from trainer.cli import main
@@ -31,36 +33,65 @@ def with_gradients(run, *, with_vad):
     return " ".join(name for name, weights in run.model.named_parameters() if weights.grad is not None)
 
 
-@pytest.mark.parametrize("model", RECIPES)
-def test_fit_learns_from_a_users_own_chats_and_writes_a_bundle_that_serves(
-    tiny_encoder, tiny_data, tmp_path, capsys, model
-):
-    manners = {9: "what an amazing party", 1: "quiet and alone"}
-    chats = [
-        {
-            "id": number,
-            "turns": [["u", manners[rating]], ["bot", f"Order {number}"], ["u", f"{manners[rating]} today"]],
-            "traits": {"u": dict.fromkeys(TRAITS, 5) | {"extraversion": rating}},
-        }
-        for number, rating in enumerate([1, 9] * 100)
-    ]
-    corpus, out = tmp_path / "own.jsonl", tmp_path / "own-1"
-    corpus.write_text("\n".join(map(json.dumps, chats)))
-    flags = {
-        "model": model,
-        "corpus": corpus,
-        "encoder": tiny_encoder,
-        "data": tiny_data,
-        "out": out,
-        "steps": 400,
-    }
-    assert main(["fit", "--json", *(f"--{name}={value}" for name, value in flags.items())]) == 0
+@pytest.fixture
+def fit(tmp_path, capsys):
+    def fit(rows, *flags):
+        """The held-out table, and an estimator on the new bundle."""
+        corpus, out = save_csv(tmp_path / "own.csv", rows), tmp_path / "own-1"
+        assert main(["fit", "--json", f"--corpus={corpus}", f"--out={out}", *flags]) == 0
+        assert {path.suffix for path in out.iterdir()} == {".json", ".safetensors"}
+        return json.loads(capsys.readouterr().out)[str(corpus)], Estimator(out)
 
-    assert json.loads(capsys.readouterr().out)[str(corpus)]["rows"]["own-1"]["extraversion"]["value"] > 0.9
-    assert {path.suffix for path in out.iterdir()} == {".json", ".safetensors"}
-    found = final(Estimator(out).score(said("loud", [manners[9]] * 3) + said("shy", [manners[1]] * 3)))
-    assert found["loud"].model == "own-1"
-    assert found["loud"].traits["extraversion"].score > 0.6 > 0.4 > found["shy"].traits["extraversion"].score
+    return fit
+
+
+def loud_and_shy(estimator):
+    found = final(estimator.score(said("loud", MANNERS[1]) + said("shy", MANNERS[0])))
+    return found["loud"], found["shy"]
+
+
+@pytest.mark.parametrize("model", RECIPES)
+def test_fit_learns_from_a_users_own_turns_and_writes_a_bundle_that_serves(
+    fit, tiny_encoder, tiny_data, model
+):
+    flags = [f"--model={model}", f"--encoder={tiny_encoder}", f"--data={tiny_data}", "--steps=400"]
+    table, estimator = fit(rated_turns(200, openness=None), *flags)
+    assert table["rows"]["own-1"]["extraversion"]["value"] > 0.9
+    loud, shy = loud_and_shy(estimator)
+    assert loud.model == "own-1"
+    assert loud.traits["extraversion"].score > 0.6 > 0.4 > shy.traits["extraversion"].score
+    assert msgspec.structs.astuple(loud.traits["openness"]) == (0.5, 0.1, 0.9), "nothing taught it"
+
+
+def test_going_on_from_the_bundled_model_needs_no_corpus_and_keeps_what_is_not_taught(
+    fit, estimator, tmp_path
+):
+    # The labels go against the bundled model, so that agreement with them must have been learned.
+    rows = rated_turns(60, openness=None, conscientiousness=None, agreeableness=None, neuroticism=None)
+    rows = [row | {"extraversion": {"yes": "no", "no": "yes"}.get(row["extraversion"])} for row in rows]
+    table, tuned = fit(rows, f"--data={tmp_path / 'nothing'}", "--steps=40")
+    assert table["rows"]["own-1"]["mean"]["value"] > 0.8 > 0 > table["rows"]["chat-1"]["mean"]["value"]
+    assert "own-1 is no better than the baseline" in table["verdict"], "TF-IDF is perfect here"
+    assert "ridge on TF-IDF" in table["verdict"]
+    (loud, shy), (old_loud, old_shy) = loud_and_shy(tuned), loud_and_shy(estimator)
+    assert loud.affect.valence == pytest.approx(old_loud.affect.valence, abs=0.05)
+    assert loud.traits["agreeableness"].score > shy.traits["agreeableness"].score
+    assert old_loud.traits["agreeableness"].score > old_shy.traits["agreeableness"].score
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (rated_turns(8), "has 8 rated speakers"),
+        ([row | {"speaker": "user"} for row in rated_turns(50)], "must name one person"),
+        ([row | dict.fromkeys(TRAITS, 3) for row in rated_turns(50)], "with some that differ"),
+    ],
+)
+def test_data_that_cannot_teach_is_refused_before_any_training(tmp_path, capsys, rows, cause):
+    out = tmp_path / "own-1"
+    assert main(["fit", f"--corpus={save_csv(tmp_path / 'own.csv', rows)}", f"--out={out}"]) == 1
+    assert cause in capsys.readouterr().err
+    assert not out.exists()
 
 
 def test_the_paper_recipe_trains_only_the_last_layer_and_stage_two_drops_the_vad_task(new_training):

@@ -6,7 +6,7 @@ from pathlib import Path
 from mien.errors import MienError
 from trainer.corpora import model_labelled, research, self_reports
 from trainer.corpora.ipip import ipip
-from trainer.corpora.rated_chats import read_rated_chats
+from trainer.corpora.rated_turns import read_rated_turns
 from trainer.examples import Example
 
 Loader = Callable[[str | None], list[Example]]
@@ -30,9 +30,9 @@ CORPORA: dict[str, Loader] = {
 
 
 def load_corpus(name: str, data: str | None) -> list[Example]:
-    """Load a corpus by name, or a JSON Lines file of rated chats by path."""
+    """Load a corpus by name, or a file of rated turns by path."""
     if name in CORPORA:
         return CORPORA[name](data)
     if not Path(name).is_file():
         raise MienError(f"{name} is neither a file nor a known corpus ({', '.join(CORPORA)}).")
-    return list(read_rated_chats(Path(name), Path(name).stem))
+    return read_rated_turns(Path(name))

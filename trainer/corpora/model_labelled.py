@@ -2,20 +2,30 @@
 
 from dataclasses import replace
 
+import msgspec
+
 from mien.estimates import TRAITS
 from mien.tables import Row, read_table
-from trainer.corpora.rated_chats import read_rated_chats
 from trainer.corpora.self_reports import casino, persuasion_sides
 from trainer.examples import USER, Example, from_rating
 from trainer.sources import OWN_DATA, corpus_file
 
 
+class _WrittenChat(msgspec.Struct):
+    id: str
+    turns: list[tuple[str, str]]
+    traits: dict[str, dict[str, float]]
+
+
 def written(data: str | None) -> list[Example]:
     """Model-written chats and single turns. An id is a domain and a number."""
     return [
-        replace(example, group=example.chat.rpartition("-")[0])
+        Example("written", chat.id, speaker, chat.id.rpartition("-")[0], turns, traits)
         for path in sorted((OWN_DATA / "written").glob("*.jsonl"))
-        for example in read_rated_chats(path, "written")
+        for chat in msgspec.json.Decoder(_WrittenChat).decode_lines(path.read_bytes())
+        for turns in [[(speaker, text.strip()) for speaker, text in chat.turns if text.strip()]]
+        for speaker, ratings in chat.traits.items()
+        for traits in [[from_rating(ratings[trait]) for trait in TRAITS]]
     ]
 
 

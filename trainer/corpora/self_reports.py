@@ -9,7 +9,8 @@ import numpy as np
 
 from mien.estimates import TRAITS
 from mien.tables import Row, read_table
-from trainer.examples import USER, Example
+from trainer.corpora.labels import mid_ranks
+from trainer.examples import Example, joined
 from trainer.sources import corpus_file, reading
 
 _PERSUASION = "persuasion-for-good"
@@ -65,21 +66,13 @@ def casino(data: str | None) -> list[Example]:
 
 def per_person(sides: Iterable[Example]) -> list[Example]:
     """Join each person's chats, so that those who took part often count once."""
-    people: dict[str, Example] = {}
+    people = defaultdict(list)
     for side in sides:
-        earlier = people[side.group].turns if side.group in people else []
-        turns = [(USER if speaker == side.speaker else "partner", text) for speaker, text in side.turns]
-        people[side.group] = replace(side, speaker=USER, turns=[*earlier, *turns])
-    return list(people.values())
+        people[side.group].append(side)
+    return [joined(own) for own in people.values()]
 
 
 def _as_percentiles(examples: list[Example]) -> list[Example]:
-    """Questionnaires differ in scale, so each score becomes its mid-rank among the training speakers."""
     scores = np.array([example.traits for example in examples])
-    known = np.sort(scores[[example.split == "train" for example in examples]], axis=0)
-    ranks = [
-        np.searchsorted(reference, column, "left") + np.searchsorted(reference, column, "right")
-        for reference, column in zip(known.T, scores.T, strict=True)
-    ]
-    percentiles = (np.transpose(ranks) / (2 * len(known))).tolist()
-    return [replace(example, traits=row) for example, row in zip(examples, percentiles, strict=True)]
+    ranks = mid_ranks(scores, among=scores[[example.split == "train" for example in examples]])
+    return [replace(example, traits=row) for example, row in zip(examples, ranks.tolist(), strict=True)]

@@ -11,6 +11,7 @@ from trainer.corpora.tasks import TASK_CORPORA
 from trainer.evaluation import behaviour, population
 from trainer.evaluation.agreement import affect_agreement, trait_agreement
 from trainer.evaluation.invariance import invariance
+from trainer.evaluation.own import own_agreement
 from trainer.evaluation.tables import Table
 from trainer.sources import MissingSourceError
 
@@ -42,12 +43,12 @@ MEASURES |= {name: partial(_voice_check, name) for name in VOICE_MEASURES}
 
 
 def evaluate(estimator: Estimator, names: Sequence[str], data: str | None) -> Iterator[tuple[str, Table]]:
-    """The named measures or files of rated chats. With no names, every measure whose corpus is at hand."""
+    """The named measures or files of rated turns. With no names, every measure whose corpus is at hand."""
     if unknown := [name for name in names if name not in MEASURES and not Path(name).is_file()]:
         raise MienError(f"{unknown[0]} is neither a file nor one of {', '.join(MEASURES)}.")
     for name in names or [name for name in MEASURES if estimator.voice or name not in VOICE_MEASURES]:
         try:
-            yield name, MEASURES.get(name, partial(trait_agreement, name))(estimator, data)
+            yield name, MEASURES.get(name, partial(own_agreement, name))(estimator, data)
         except MissingSourceError as error:
             if names:
                 raise

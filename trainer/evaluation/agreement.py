@@ -1,7 +1,5 @@
 """Agreement with labels that the model was not trained on."""
 
-from pathlib import Path
-
 import msgspec
 import numpy as np
 
@@ -13,7 +11,7 @@ from trainer.corpora import load_corpus
 from trainer.corpora.self_reports import SELF_REPORTED, per_person
 from trainer.evaluation.baselines import baseline_scores
 from trainer.evaluation.tables import Row, Table, bootstrap, correlations
-from trainer.examples import in_split
+from trainer.examples import FEWEST_TESTED, in_split
 from trainer.scoring import final_scores
 
 #: The least mean r, and whether every trait's r must be positive.
@@ -22,17 +20,16 @@ _TARGETS = {
     "first-impressions-v2": (0.16, True),
     "persuasion-for-good": (0.12, False),
 }
-_FEWEST_SPEAKERS = 3
 
 
 def trait_agreement(corpus: str, estimator: Estimator, data: str | None) -> Table:
     examples = load_corpus(corpus, data)
     # The fitted baselines have seen this corpus's training users, even if the model has not.
-    seen = Path(corpus).name in estimator.config.corpora or corpus == "persuasion-for-good"
+    seen = corpus in estimator.config.corpora or corpus == "persuasion-for-good"
     examples = in_split(examples, "test") if seen else examples
     examples = per_person(examples) if corpus in SELF_REPORTED else examples
-    if len(examples) < _FEWEST_SPEAKERS:
-        raise MienError(f"{corpus} has {len(examples)} speakers to test on, and r needs {_FEWEST_SPEAKERS}.")
+    if len(examples) < FEWEST_TESTED:
+        raise MienError(f"{corpus} has {len(examples)} speakers to test on, and r needs {FEWEST_TESTED}.")
     labels = np.array([example.traits for example in examples])
 
     def row(scores: Array) -> Row:

@@ -57,7 +57,11 @@ def _length(data: str | None) -> Judge:
 
 
 def _tfidf(data: str | None) -> Judge:
-    return _ridge(TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True), data)
+    return tfidf_ridge(_persuasion_users(data))
+
+
+def tfidf_ridge(speakers: Sequence[Example]) -> Judge:
+    return _ridge(TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True), speakers)
 
 
 def _minilm(data: str | None) -> Judge:
@@ -71,13 +75,18 @@ def _minilm(data: str | None) -> Judge:
         vectors = torch.cat([model.utterance.pool(*map(torch.from_numpy, batch)) for batch in batches])
         return torch.nn.functional.normalize(vectors).numpy()
 
-    return _ridge(FunctionTransformer(embed), data)
+    return _ridge(FunctionTransformer(embed), _persuasion_users(data))
 
 
-def _ridge(features: object, data: str | None) -> Judge:
-    users = per_person(in_split(persuasion_for_good(data), "train"))
+def _persuasion_users(data: str | None) -> list[Example]:
+    return per_person(in_split(persuasion_for_good(data), "train"))
+
+
+def _ridge(features: object, speakers: Sequence[Example]) -> Judge:
+    """A missing label is taken as average, which scales the predictions and so leaves r alone."""
+    labels = np.nan_to_num([speaker.traits for speaker in speakers], nan=0.5)
     pipeline = make_pipeline(features, RidgeCV(np.geomspace(0.1, 100, 7)))
-    judge: Judge = pipeline.fit([" ".join(user.said) for user in users], [u.traits for u in users]).predict
+    judge: Judge = pipeline.fit([" ".join(speaker.said) for speaker in speakers], labels).predict
     return judge
 
 

@@ -1,6 +1,7 @@
 """Figures with bootstrap intervals, and the tables that hold them."""
 
-from collections.abc import Callable, Hashable, Sequence
+import warnings
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import msgspec
 import numpy as np
@@ -26,27 +27,42 @@ class Table(msgspec.Struct, frozen=True):
     rows: dict[str, Row]
     target: str | None = None
     met: bool | None = None
+    #: Whether the model is better than the baselines, in words.
+    verdict: str | None = None
 
     def markdown(self) -> str:
         columns = list(next(iter(self.rows.values())))
         cells = [["", *columns]]
         cells += [[name, *(_spelled(row[column]) for column in columns)] for name, row in self.rows.items()]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        cells.insert(1, ["-" * width for width in widths])
-        lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells]
-        verdict = [f"\nTarget: {self.target}. {'Met' if self.met else 'MISSED'}."] if self.target else []
-        return "\n".join([self.title, "", *lines, *verdict])
+        target = self.target and f"Target: {self.target}. {'Met' if self.met else 'MISSED'}."
+        return "\n\n".join(filter(None, [self.title, markdown_table(cells), target, self.verdict]))
+
+
+def markdown_table(cells: Sequence[Sequence[str]]) -> str:
+    """The first row is the header."""
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    rows = [cells[0], ["-" * width for width in widths], *cells[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+
+
+def verdict(model: str, gains: Mapping[str, Figure], measure: str) -> str:
+    """`gains` are over each baseline. One counts only if all of its interval is above 0."""
+    baseline, gain = min(gains.items(), key=lambda item: (item[1].low > 0, item[1].value))
+    finding = "beats every baseline" if gain.low > 0 else "is no better than the baseline"
+    interval = f"{gain.low:+.3f}, {gain.high:+.3f}"
+    return f"{model} {finding}: {gain.value:+.3f} ({interval}) in mean {measure} against {baseline}."
 
 
 def bootstrap(names: Sequence[str], statistic: Callable[[Array], Array], groups: Sequence[Hashable]) -> Row:
     """`statistic` takes the indices of items, which are resampled a group at a time."""
-    members: dict[Hashable, list[int]] = {}
-    for index, group in enumerate(groups):
-        members.setdefault(group, []).append(index)
-    pools = list(members.values())
-    draws = np.random.default_rng(0).integers(len(pools), size=(_RESAMPLES, len(pools))).tolist()
-    resampled = [statistic(np.array([index for pool in draw for index in pools[pool]])) for draw in draws]
-    figures = np.vstack([statistic(np.arange(len(groups))), np.percentile(resampled, [2.5, 97.5], axis=0)])
+    numbers: dict[Hashable, int] = {}
+    places = np.array([numbers.setdefault(group, len(numbers)) for group in groups])
+    items, rng = np.arange(len(groups)), np.random.default_rng(0)
+    draws = (rng.integers(len(numbers), size=len(numbers)) for _ in range(_RESAMPLES))
+    resampled = [statistic(items.repeat(np.bincount(draw, minlength=len(numbers))[places])) for draw in draws]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # a trait without labels has no figure
+        figures = np.vstack([statistic(items), np.nanpercentile(resampled, [2.5, 97.5], axis=0)])
     return {name: Figure(*column) for name, column in zip(names, figures.T.round(4).tolist(), strict=True)}
 
 
@@ -56,8 +72,10 @@ def means(names: Sequence[str], values: Array, groups: Sequence[Hashable] | None
 
 
 def correlations(left: Array, right: Array) -> Array:
-    """Pearson's r, column by column. A constant column gets 0."""
-    left, right = left - left.mean(axis=0), right - right.mean(axis=0)
+    """Pearson's r, column by column, over the rows where `right` is known. A constant column gets 0."""
+    known = ~np.isnan(right)
+    left, right = (np.where(known, side, 0) for side in (left, right))
+    left, right = ((side - side.sum(axis=0) / known.sum(axis=0).clip(1)) * known for side in (left, right))
     found: Array = (left * right).sum(axis=0) / (
         np.sqrt((left**2).sum(axis=0) * (right**2).sum(axis=0)) + 1e-12
     )
@@ -65,6 +83,8 @@ def correlations(left: Array, right: Array) -> Array:
 
 
 def _spelled(figure: Figure) -> str:
+    if np.isnan(figure.value):
+        return "-"
     places = 3 if max(abs(figure.low), abs(figure.high)) < 0.05 else 2
     if figure.low == figure.high:
         return f"{figure.value:.{places}f}"

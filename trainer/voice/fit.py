@@ -18,7 +18,7 @@ from mien.voice.mlp import VoiceMlp
 from mien.voice.sound import SEGMENT_SECONDS
 from trainer.evaluation.tables import Table
 from trainer.voice.recordings import SSPNET, load_recordings
-from trainer.voice.training import Rated, fit_mlp, predict
+from trainer.voice.training import Rated, fit_mlp, predict, standard
 from trainer.voice.validation import validation_tables
 from trainer.voice.views import extract_views
 
@@ -30,6 +30,8 @@ _OUTER_FOLDS = 5
 #: No bot's users are on French radio, and An and Levitan found that such models carry over poorly. So a
 #: model of that corpus is taken to err this many times as much as it did there. Unmeasured, and cautious.
 _AWAY_FROM_RADIO = 2
+#: A reading with such an error counts for nothing.
+_UNHEARD = VoiceNorm(centre=0, slope=1, bias=1e9, noise=0)
 _OPENSMILE = "It needs openSMILE, whose use in a product needs a commercial licence from audEERING."
 _RESEARCH = "For research only: it was trained on the SSPNet Speaker Personality Corpus, of French radio."
 _OWN = "It is under the terms of the recordings that it was trained on."
@@ -42,10 +44,15 @@ def fit_voice(corpora: Sequence[str], data: str | None, out: Path, seed: int) ->
     if len(set(speakers)) < FEWEST_SPEAKERS:
         raise MienError(f"There are {len(set(speakers))} speakers; a voice model needs {FEWEST_SPEAKERS}.")
     ratings = np.array([recording.ratings for recording in recordings])
-    if flat := [trait for trait, column in zip(TRAITS, ratings.T, strict=True) if not np.ptp(column)]:
-        raise MienError(f"Every recording has the same rating for {', '.join(flat)}.")
-    standard, sexes = (ratings - ratings.mean(axis=0)) / ratings.std(axis=0), [r.sex for r in recordings]
-    rated = Rated(extract_views(recordings, seed), standard, speakers, np.array(sexes))
+    differ = np.fmax.reduce(ratings) > np.fmin.reduce(ratings)
+    if not differ.any():
+        raise MienError("Every recording has the same ratings.")
+    if not differ.all():
+        log.warning(
+            "No ratings differ for %s, which the model will not hear.", ", ".join(np.array(TRAITS)[~differ])
+        )
+    ratings = np.where(differ & ~np.isnan(ratings), standard(ratings), np.nan)
+    rated = Rated(extract_views(recordings, seed), ratings, speakers, np.array([r.sex for r in recordings]))
 
     whole, short = np.zeros(ratings.shape), np.zeros((*rated.views.short_seconds.shape, len(TRAITS)))
     folds = list(rated.folds(_OUTER_FOLDS, seed))
@@ -75,6 +82,9 @@ def fit_voice(corpora: Sequence[str], data: str | None, out: Path, seed: int) ->
 
 def _norm(ratings: Array, whole: Array, short: Array, seconds: Array, doubt: float) -> VoiceNorm:
     """From held-out outputs. The floor keeps a trait that the model does not hear near 0.5."""
+    if not (known := ~np.isnan(ratings)).any():
+        return _UNHEARD
+    ratings, whole, short, seconds = (values[known] for values in (ratings, whole, short, seconds))
     centre, slope = float(whole.mean()), max(float(np.mean(whole * ratings)), 0.01 * float(whole.std()))
     error = float(np.mean(((whole - centre) / slope - ratings) ** 2))
     # What shorter speech adds to that error. The same part of it is what longer speech can take away.

@@ -8,8 +8,9 @@ import numpy as np
 from mien import TRAITS, MienError
 from mien.errors import AudioError
 from mien.model.bundle import Array
-from mien.tables import Row, cell_id, read_table
+from mien.tables import cell_id, read_table
 from mien.voice.decoding import Samples, decode_file
+from trainer.corpora.rated_turns import read_rows, recording_of, speaker_of, speakers_labels
 from trainer.sources import corpus_file
 
 SSPNET = "sspnet-spc"
@@ -19,7 +20,7 @@ SSPNET = "sspnet-spc"
 class Recording:
     path: Path
     speaker: str
-    #: On any scale on which higher is more.
+    #: On any scale on which higher is more, and NaN where unknown.
     ratings: tuple[float, ...]
     #: The corpus's own classes, if it has any.
     high: tuple[bool, ...] | None = None
@@ -27,25 +28,37 @@ class Recording:
     sex: int = 0
 
     def samples(self) -> Samples:
-        try:
-            return decode_file(self.path.read_bytes())
-        except AudioError as error:
-            raise MienError(f"{self.path}: {error}.") from None
+        return read_samples(self.path)
+
+
+def read_samples(path: Path) -> Samples:
+    try:
+        return decode_file(path.read_bytes())
+    except AudioError as error:
+        raise MienError(f"{path}: {error}.") from None
 
 
 def load_recordings(corpus: str, data: str | None) -> list[Recording]:
     if corpus == SSPNET:
         return _sspnet(corpus_file(data, SSPNET, "labels.csv"))
     if not Path(corpus).is_file():
-        raise MienError(f"{corpus} is neither {SSPNET} nor a CSV file of rated recordings.")
-    return [_own(row) for row in read_table(Path(corpus), "audio_path", "speaker", *TRAITS)]
+        raise MienError(f"{corpus} is neither {SSPNET} nor a file of rated turns.")
+    rows = read_rows(Path(corpus))
+    recordings = [
+        Recording(recording_of(row), speaker_of(row), tuple(labels.tolist()), sex=_sex(row["sex"]))
+        for row, labels in zip(rows, speakers_labels(rows), strict=True)
+        if row["audio_path"] and not np.isnan(labels).all()
+    ]
+    if not recordings:
+        raise MienError(f"No rated speaker in {corpus} has an `audio_path`.")
+    return recordings
 
 
 def classes(recordings: list[Recording]) -> Array:
-    """High or low on each trait: as the corpus says, or else above the mean."""
-    ratings = np.array([recording.ratings for recording in recordings])
-    above = ratings > ratings.mean(axis=0)
-    return np.array([recording.high or own for recording, own in zip(recordings, above, strict=True)])
+    """1 or 0 on each trait, as the corpus says or else for being above the mean, and NaN where unrated."""
+    ratings = np.ma.masked_invalid([recording.ratings for recording in recordings])
+    above = (ratings > ratings.mean(axis=0)).astype(float).filled(np.nan)
+    return np.array([recording.high or own for recording, own in zip(recordings, above, strict=True)], float)
 
 
 def _sspnet(labels: Path) -> list[Recording]:
@@ -60,15 +73,6 @@ def _sspnet(labels: Path) -> list[Recording]:
         )
         for row in read_table(labels, "clip_id", "speaker_id", "gender", *columns)
     ]
-
-
-def _own(row: Row) -> Recording:
-    path = row.path.parent / row["audio_path"]
-    if not row["speaker"] or not path.is_file():
-        cause = f"there is no file {path}" if row["speaker"] else "`speaker` is missing"
-        raise MienError(f"{row.path}, line {row.line}: {cause}.")
-    ratings = tuple(row.number(trait) for trait in TRAITS)
-    return Recording(path, cell_id(row["speaker"]), ratings, sex=_sex(row["sex"]))
 
 
 def _sex(cell: str) -> int:

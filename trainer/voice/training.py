@@ -31,7 +31,7 @@ _EVEN = 5
 
 class Rated(NamedTuple):
     views: Views
-    #: [recording, trait]
+    #: [recording, trait], NaN where unknown.
     ratings: Array
     speakers: Array
     sexes: Array
@@ -65,14 +65,15 @@ def predict(model: VoiceMlp, features: Array) -> Array:
 def _train(rated: Rated, epochs: Sequence[int], seed: int) -> list[VoiceMlp]:
     """The model after each of those numbers of epochs."""
     torch.manual_seed(seed)
-    model, ratings = VoiceMlp(), _tensor(_standard(rated.ratings))
+    model, ratings = VoiceMlp(), _tensor(standard(rated.ratings))
     _set_inputs(model, rated)
     plain, channels, short = (model.prepare(_tensor(view)) for view in rated.views[:3])
     # A presenter with a dozen clips is still one voice.
     clips = Counter(rated.speakers.tolist())
     weights = _tensor(np.array([[clips[speaker] ** -0.5] for speaker in rated.speakers.tolist()]))
-    weights /= weights.mean()
-    sexes = _tensor(_standard(rated.sexes)[:, None])
+    known = _tensor(~np.isnan(rated.ratings))
+    weights = weights / weights.mean() * known
+    sexes = _tensor(standard(rated.sexes)[:, None]) * known
 
     optimiser = torch.optim.AdamW(model.parameters(), 1e-3, weight_decay=0.1, fused=True)
     average, kept = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(0.97)), []
@@ -103,7 +104,7 @@ def _set_inputs(model: VoiceMlp, rated: Rated) -> None:
     spread = plain.std(axis=0) + 1e-6
     heard = np.concatenate([plain[:, None], rated.views.channels], axis=1)
     steadiness = 1 / (1 + 3 * heard.var(axis=1).mean(axis=0) / spread**2)
-    agreement = _standard(heard.mean(axis=1)).clip(-3, 3).T @ _standard(rated.ratings) / len(plain)
+    agreement = standard(heard.mean(axis=1)).clip(-3, 3).T @ standard(rated.ratings) / len(plain)
     gate = steadiness * np.linalg.norm(agreement, axis=1)
     model.centre, model.scale = _tensor(plain.mean(axis=0)), _tensor(1 / spread)
     model.gate = _tensor(gate / np.sqrt(np.mean(gate**2)))
@@ -115,8 +116,10 @@ def _centred(model: VoiceMlp, prepared: Tensor) -> VoiceMlp:
     return model
 
 
-def _standard(values: Array) -> Array:
-    return np.asarray((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9))
+def standard(values: Array) -> Array:
+    """What is unknown becomes 0."""
+    known = np.ma.masked_invalid(values)
+    return np.asarray(((known - known.mean(axis=0)) / (known.std(axis=0) + 1e-9)).filled(0))
 
 
 def _tensor(values: Array) -> Tensor:

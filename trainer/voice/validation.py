@@ -13,7 +13,8 @@ from mien.model.bundle import Array
 from mien.model.config import Norm, VoiceNorm
 from mien.profile import posterior
 from mien.voice.sound import SEGMENT_SECONDS
-from trainer.evaluation.tables import Row, Table, bootstrap, correlations, means
+from trainer.corpora.labels import known_mean
+from trainer.evaluation.tables import Figure, Row, Table, bootstrap, correlations, verdict
 from trainer.voice.recordings import Recording, classes
 from trainer.voice.training import Rated
 
@@ -30,7 +31,7 @@ def validation_tables(
     *,
     has_target: bool,
 ) -> dict[str, Table]:
-    high, speakers = classes(recordings), rated.speakers.tolist()
+    high = np.where(np.isnan(rated.ratings), np.nan, classes(recordings))
     low_end, scores, high_end = _served(outputs, norms)
     rated_as = _percentile(rated.ratings)
 
@@ -38,22 +39,33 @@ def validation_tables(
         kept = np.arange(len(high)) if among is None else np.flatnonzero(among)
         return _with_mean(lambda rows: _balanced(called[kept[rows]], high[kept[rows]]), rated.speakers[kept])
 
-    ours = accuracy(outputs > 0)
+    def gain(baseline: Array) -> Figure:
+        def by_trait(rows: Array) -> Array:
+            return np.asarray(
+                _balanced(outputs[rows] > 0, high[rows]) - _balanced(baseline[rows], high[rows])
+            )
+
+        return _with_mean(by_trait, rated.speakers)["mean"]
+
+    ours, regression = accuracy(outputs > 0), _regression(rated.views.plain, high, folds)
+    gains = {"a constant guess": gain(np.zeros(high.shape)), "logistic regression": gain(regression)}
+    holds = np.where(np.isnan(high), np.nan, (low_end <= rated_as) & (rated_as <= high_end))
+    unrated = np.where(np.isnan(high).all(axis=0), np.nan, 0)
     tables = {
         "accuracy": Table(
             f"balanced accuracy on {len(high):,} recordings, by nested cross-validation grouped by speaker",
-            {"the MLP": ours, "logistic regression": accuracy(_regression(rated.views.plain, high, folds))},
-            *((f"a mean of {TARGET:.2f}", ours["mean"].value >= TARGET) if has_target else ()),
+            {"the MLP": ours, "logistic regression": accuracy(regression)},
+            f"a mean of {TARGET:.2f}" if has_target else None,
+            ours["mean"].value >= TARGET if has_target else None,
+            verdict("The MLP", gains, "balanced accuracy"),
         ),
         "agreement": Table(
             "the same held-out scores against the ratings",
             {
                 "Pearson's r": _with_mean(
-                    lambda rows: correlations(outputs[rows], rated.ratings[rows]), rated.speakers
+                    lambda rows: correlations(outputs[rows], rated.ratings[rows]) + unrated, rated.speakers
                 ),
-                "the 80% interval holds": means(
-                    [*TRAITS, "mean"], _and_mean((low_end <= rated_as) & (rated_as <= high_end)), speakers
-                ),
+                "the 80% interval holds": _with_mean(lambda rows: known_mean(holds[rows]), rated.speakers),
             },
         ),
     }
@@ -62,7 +74,7 @@ def validation_tables(
 
         def gap(values: Array) -> Row:
             return _with_mean(
-                lambda rows: values[rows[women[rows]]].mean(axis=0) - values[rows[men[rows]]].mean(axis=0),
+                lambda rows: known_mean(values[rows[women[rows]]]) - known_mean(values[rows[men[rows]]]),
                 rated.speakers,
             )
 
@@ -93,24 +105,22 @@ def _served(outputs: Array, norms: Mapping[str, VoiceNorm]) -> Array:
 def _regression(features: Array, high: Array, folds: Sequence[tuple[Array, Array]]) -> Array:
     called = np.zeros(high.shape, bool)
     for training, held in folds:
-        for trait, column in enumerate(high[training].T):
-            if column.any() and not column.all():
+        for trait, column in enumerate(high.T):
+            known = training[~np.isnan(column[training])]
+            if len(set(column[known])) == 2:
                 model = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, class_weight="balanced"))
-                called[held, trait] = model.fit(features[training], column).predict(features[held])
+                called[held, trait] = model.fit(features[known], column[known]).predict(features[held])
     return called
 
 
 def _balanced(called: Array, high: Array) -> Array:
     """The mean of the two classes' recalls."""
-    recalls = [
-        ((called == high) & side).sum(axis=0) / np.maximum(side.sum(axis=0), 1) for side in (high, ~high)
-    ]
+    recalls = [known_mean(np.where(high == side, called == side, np.nan)) for side in (1, 0)]
     return np.asarray(np.mean(recalls, axis=0))
 
 
 def _with_mean(statistic: Callable[[Array], Array], speakers: Array) -> Row:
-    return bootstrap([*TRAITS, "mean"], lambda rows: _and_mean(statistic(rows)), speakers.tolist())
+    def and_mean(rows: Array) -> Array:
+        return np.append(by_trait := statistic(rows), known_mean(by_trait))
 
-
-def _and_mean(values: Array) -> Array:
-    return np.concatenate([values, values.mean(axis=-1, keepdims=True)], axis=-1)
+    return bootstrap([*TRAITS, "mean"], and_mean, speakers.tolist())

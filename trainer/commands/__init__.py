@@ -1,0 +1,1 @@
+"""Each of `trainer`'s subcommands, as a module with a `run` function."""

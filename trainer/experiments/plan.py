@@ -1,0 +1,128 @@
+"""An experiment as its command asks for it, and the run that carries it out."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from mien import TRAITS, MienError
+from trainer.cache import digest
+from trainer.experiments.dataset import Dataset, load_dataset
+from trainer.experiments.metrics import gain, measure
+from trainer.experiments.protocols import Protocol, Split, folds, require_groups
+from trainer.experiments.published import published
+from trainer.experiments.results import FORMAT_VERSION, Baseline, Findings, Result
+from trainer.experiments.runner import Runner
+from trainer.models.catalogue import build_models
+from trainer.models.hardware import describe_hardware
+from trainer.models.names import TABLES, WITHOUT_TEXT
+from trainer.models.workbench import Workbench
+from trainer.options import PAPERS_SEEDS, Options
+
+log = logging.getLogger(__name__)
+
+_NOT_THEIRS = (
+    "An and Levitan's models, on a corpus that they did not use: these are not their paper's tables."
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    command: Literal["cv", "ablate", "cross"]
+    corpus: str
+    #: Of models, or of tables of them.
+    names: Sequence[str]
+    protocol: Protocol
+    options: Options
+    test_corpus: str | None = None
+    folds: int = 10
+    #: `ablate` takes the first fold of each of this many seeds.
+    seeds: int = PAPERS_SEEDS
+    seed: int = 0
+    shuffle_labels: bool = False
+
+    def run(self, unfinished: Path, workers: int | None = None) -> Findings:
+        """Finished trainings are kept in the folder `unfinished`, and taken from it."""
+        parts = self._datasets()
+        dataset = parts[0].then(parts[1]) if self.test_corpus else parts[0]
+        bench = Workbench([part.examples for part in parts], self.options)
+        names, has_text = self._models(bench), bench.features.has_text
+        baselines = ["majority", *["tfidf"] * has_text, *["always-yes"] * (self.command == "ablate")]
+        models = build_models([*names, *baselines], bench)
+
+        files = [*self.options.vectors, *filter(None, [self.options.liwc])]
+        key = digest(self, dataset.examples, [Path(file).stat().st_mtime for file in files])
+        runner = Runner(dataset, self.protocol, self._splits(parts), models, unfinished / key)
+        runner.train(workers)
+        found = {name: runner.predictions(name) for name in [*names, *baselines]}
+        scores = {name: measure(dataset, p, over_seeds=self.command == "ablate") for name, p in found.items()}
+
+        notes = dataset.notes + ("There is no text, and so no TF-IDF baseline.",) * (not has_text)
+        if set(names) & set(TABLES["an-levitan"]) and {part.name for part in parts} - {
+            "mypersonality",
+            "cxd",
+        }:
+            notes += (_NOT_THEIRS,)
+        fewer_seeds = self.command == "ablate" and self.seeds < PAPERS_SEEDS
+
+        def result(name: str) -> Result:
+            model, (traits, mean) = models[name], scores[name]
+            beside = {b: Baseline(*scores[b], gain(dataset, found[name], found[b])) for b in baselines}
+            return Result(
+                format=FORMAT_VERSION,
+                command=self.command,
+                corpus=self.corpus,
+                test_corpus=self.test_corpus,
+                model=name,
+                protocol=self.protocol,
+                traits=traits,
+                mean=mean,
+                baselines=beside,
+                beats_baselines=all(baseline.gain.low > 0 for baseline in beside.values()),
+                published=None if self.shuffle_labels else published(self.command, dataset.name, name),
+                reduced=model.reduced + (f"{self.seeds} seeds of {PAPERS_SEEDS}",) * fewer_seeds,
+                stand_ins=model.stand_ins,
+                notes=notes,
+                per_trait=model.per_trait,
+                shuffled_labels=self.shuffle_labels,
+                examples=len(parts[-1].examples),
+                seed=self.seed,
+                hardware=describe_hardware(),
+                chosen=[{t: row[TRAITS.index(t)] for t in traits} for row in found[name].chosen],
+            )
+
+        return Findings(dataset, [result(name) for name in names], found)
+
+    def _datasets(self) -> list[Dataset]:
+        """The one to train on, and for `cross` the one to test on."""
+        names = [self.corpus, *filter(None, [self.test_corpus])]
+        parts = [load_dataset(name, self.options.data, across_corpora=len(names) > 1) for name in names]
+        require_groups(self.corpus, parts[0].groups, self.folds)
+        for part in parts:
+            log.info("%s: %d examples, in %d groups", part.name, len(part.examples), part.groups.max() + 1)
+        if self.test_corpus:
+            parts[1] = parts[1].to_test(parts[0])
+        return [part.shuffled(self.seed) for part in parts] if self.shuffle_labels else parts
+
+    def _models(self, bench: Workbench) -> list[str]:
+        features = bench.features
+        if not (features.has_text or features.has_sound):
+            raise MienError(f"{self.corpus} and {self.test_corpus} have neither text nor audio in common.")
+        names = []
+        for asked in self.names:
+            able = [name for name in TABLES.get(asked, [asked]) if features.has_text or name in WITHOUT_TEXT]
+            if not able:
+                raise MienError(f"--model {asked} needs text, and there is only audio. Try --model mlp-2.")
+            names += able
+        return list(dict.fromkeys(names))
+
+    def _splits(self, parts: Sequence[Dataset]) -> list[Split]:
+        groups = parts[0].groups
+        if self.command == "cross":
+            return [Split(np.arange(len(groups)), len(groups) + np.arange(len(parts[1].examples)), self.seed)]
+        if self.command == "ablate":
+            return [folds(self.protocol, groups, self.folds, self.seed + n)[0] for n in range(self.seeds)]
+        return folds(self.protocol, groups, self.folds, self.seed)

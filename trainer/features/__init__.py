@@ -1,0 +1,1 @@
+"""The papers' lexicons and feature sets."""

@@ -1,0 +1,99 @@
+"""What a text model is taught: its speakers, their labels, and the targets of its VAD head."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+import numpy as np
+
+from mien import TRAITS, Estimator, MienError
+from mien.model.bundle import Array
+from mien.substance import measure
+from trainer.affect import Lexicon, Vad, load_emobank
+from trainer.corpora import CORPORA, load_corpus
+from trainer.examples import FEWEST_TESTED, Example, in_split, per_speaker
+from trainer.norms import UNTAUGHT, reference_halves
+from trainer.scoring import final_scores
+
+log = logging.getLogger(__name__)
+
+_FEWEST_OWN_SPEAKERS = 20
+_FEWEST_LABELS = 10
+_REMEMBERED_TURNS = 2000
+
+
+@dataclass(frozen=True)
+class Lessons:
+    training: dict[str, list[Example]]
+    reference: list[Example]
+    sentences: Sequence[tuple[str, Vad]]
+    lexicon: Lexicon | None
+    #: The traits that nothing teaches.
+    untaught: list[str]
+
+
+def gather_lessons(names: Sequence[str], data: str | None, start: str | None) -> Lessons:
+    corpora = {name: load_corpus(name, data) for name in names}
+    training = {name: _trainable(name, examples) for name, examples in corpora.items()}
+    speakers = [
+        speaker
+        for name, examples in corpora.items()
+        for speaker in (examples if name in CORPORA else map(_in_two_turns, per_speaker(examples)))
+    ]
+    reference = reference_halves(speakers)
+
+    labels = np.array([example.traits for examples in training.values() for example in examples])
+    taught = np.array([_teaches(column[~np.isnan(column)]) for column in labels.T])
+    if not taught.any():
+        raise MienError(f"No trait has {_FEWEST_LABELS} labels to train on, with some that differ.")
+    if untaught := np.array(TRAITS)[~taught].tolist():
+        outcome = f"is taught {start}'s readings" if start else "scores 0.5, with a wide interval"
+        log.warning("There are too few labels for %s, where the model %s.", ", ".join(untaught), outcome)
+    if not start:
+        return Lessons(training, reference, load_emobank(data, "train"), Lexicon(data), untaught)
+
+    # What the new labels do not teach would drift, so the old model's own readings teach it.
+    old = Estimator(start)
+    if untaught:
+        training = {name: _filled_in(examples, taught, old) for name, examples in training.items()}
+    texts = sorted({text for examples in training.values() for e in examples for text in e.said})
+    texts = Random(0).sample(texts, min(len(texts), _REMEMBERED_TURNS))
+    sentences = [(text, found.affect) for text, found in zip(texts, old.runner.encode(texts), strict=True)]
+    untaught = [trait for trait in untaught if old.config.norms[trait] == UNTAUGHT]
+    return Lessons(training, reference, sentences, None, untaught)
+
+
+def _trainable(name: str, examples: Sequence[Example]) -> list[Example]:
+    if not any(example.said for example in examples):
+        raise MienError(f"{name} has no text. To train on its recordings, add --model voice.")
+    if any(example.recordings for example in examples):
+        log.info("A text model does not use the recordings in %s. --model voice trains on them.", name)
+    found = [e for e in in_split(examples, "train") if any(measure(text).weight for text in e.said)]
+    if not found:
+        raise MienError(f"{name} has no rated speakers of English to train on.")
+    splits = {example.group: example.split for example in examples if example.said}
+    held_out = sum(split != "train" for split in splits.values())
+    if name not in CORPORA and (len(splits) < _FEWEST_OWN_SPEAKERS or held_out < FEWEST_TESTED):
+        raise MienError(
+            f"{name} has {len(splits)} rated speakers, of whom {held_out} are held out. Training needs "
+            f"{_FEWEST_OWN_SPEAKERS} and {FEWEST_TESTED}. A `speaker` must name one person everywhere."
+        )
+    return found
+
+
+def _teaches(labels: Array) -> bool:
+    return len(labels) >= _FEWEST_LABELS and bool(np.ptp(labels))
+
+
+def _filled_in(examples: Sequence[Example], taught: Array, old: Estimator) -> list[Example]:
+    labels = np.where(taught, [example.traits for example in examples], final_scores(old, examples))
+    return [replace(example, traits=row) for example, row in zip(examples, labels.tolist(), strict=True)]
+
+
+def _in_two_turns(speaker: Example) -> Example:
+    """Calibration compares a speaker's two halves, so a lone text is cut in the middle."""
+    if len(speaker.said) != 1 or len(words := speaker.said[0].split()) < 2:
+        return speaker
+    parts = words[: len(words) // 2], words[len(words) // 2 :]
+    return replace(speaker, turns=[(speaker.speaker, " ".join(part)) for part in parts])

@@ -1,0 +1,1 @@
+"""The models of both papers, the baselines and the probes. `catalogue` builds them by name."""
