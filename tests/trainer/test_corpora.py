@@ -3,13 +3,11 @@ import json
 import numpy as np
 import pytest
 
-from mien import TRAITS, MienError
+from mien import MienError
 from mien.tables import read_table
 from trainer.corpora import load_corpus
 from trainer.examples import in_split
 from trainer.sources import OWN_DATA
-
-CHAT = {"id": 1, "turns": [["u", "Hi"]], "traits": {"u": dict.fromkeys(TRAITS, 5)}}
 
 
 @pytest.mark.parametrize(("name", "sides"), [("persuasion-for-good", 2027), ("casino", 2060)])
@@ -72,18 +70,3 @@ def test_a_bad_table_is_refused_with_the_cause(tmp_path, table, cause):
     (path := tmp_path / "table.csv").write_bytes(table)
     with pytest.raises(MienError, match=cause):
         [row.number("rating") for row in read_table(path, "id", "rating")]
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ({"traits": {"u": {"openness": 5}}}, "no rating for conscientiousness"),
-        ({"traits": {"u": dict.fromkeys(TRAITS, 50)}}, "<= 9"),
-        ({"turns": [["bot", "Hi"]]}, "rated but has no turn"),
-    ],
-)
-def test_a_bad_rated_chat_is_named_by_line(tmp_path, change, cause):
-    path = tmp_path / "own.jsonl"
-    path.write_text(f"{json.dumps(CHAT)}\n\n{json.dumps(CHAT | change)}\n")
-    with pytest.raises(MienError, match=f"line 3: .*{cause}"):
-        load_corpus(str(path), None)

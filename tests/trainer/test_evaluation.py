@@ -74,22 +74,18 @@ def test_the_five_scores_are_not_one_sentiment_score(estimator, shared_data):
     assert all(abs(figure.value) < 0.5 for figure in rows["VADER valence"].values())
 
 
-def test_a_file_of_rated_chats_is_scored_beside_the_baselines(tmp_path, tiny_data, written, capsys):
-    chats = [
-        {
-            "id": e.chat,
-            "turns": e.turns,
-            "traits": {USER: dict(zip(TRAITS, 1 + 8 * np.array(e.traits), strict=True))},
-        }
+def test_a_file_of_rated_turns_is_scored_beside_a_baseline(tmp_path, tiny_data, written, capsys):
+    turns = [
+        {"speaker": e.chat, "text": text} | dict(zip(TRAITS, e.traits, strict=True))
         for e in written[:40]
+        for text in e.said
     ]
-    (path := tmp_path / "own.jsonl").write_text("\n".join(map(json.dumps, chats)))
+    (path := tmp_path / "own.jsonl").write_text("\n".join(map(json.dumps, turns)))
     assert main(["evaluate", "--json", "--corpus", str(path), "--data", tiny_data]) == 0
     table = json.loads(capsys.readouterr().out)[str(path)]
     assert "40 speakers" in table["title"]
-    ours, *baselines = (row["mean"] for row in table["rows"].values())
-    assert len(baselines) == 2
-    assert all(baseline["value"] < ours["low"] < ours["value"] < ours["high"] for baseline in baselines)
+    assert table["rows"]["chat-1"]["mean"]["low"] > 0.5
+    assert table["verdict"].startswith("chat-1 beats every baseline")
 
 
 def test_a_missing_corpus_is_skipped_unless_it_was_asked_for(estimator, caplog, capsys):

@@ -28,6 +28,7 @@ def test_own_recordings_make_a_bundle_that_hears_what_was_rated_and_not_what_is_
         (tmp_path / f"{speaker}.wav").write_bytes(saved(sound))
         ratings = rng.normal(size=5)
         ratings[0] += 4 * (speaker % 2)  # to these raters, the slow voice sounds open
+        ratings[4], ratings[speaker % 4] = np.nan, np.nan if speaker < 8 else ratings[speaker % 4]  # unrated
         rows.append(f"{speaker};{speaker}.wav;{';'.join(map(str, ratings)).replace('.', ',')}\n")
     (manifest := tmp_path / "ratings.csv").write_text(HEADER + "".join(rows))
     out = tmp_path / "ours"
@@ -35,7 +36,9 @@ def test_own_recordings_make_a_bundle_that_hears_what_was_rated_and_not_what_is_
     accuracy = json.loads(capsys.readouterr().out)["accuracy"]
     assert accuracy["target"] is None
     assert accuracy["rows"]["the MLP"]["openness"]["value"] > 0.85
-    assert np.mean([accuracy["rows"]["the MLP"][trait]["value"] for trait in TRAITS[1:]]) < 0.62
+    assert np.mean([accuracy["rows"]["the MLP"][trait]["value"] for trait in TRAITS[1:4]]) < 0.62
+    assert accuracy["rows"]["the MLP"]["neuroticism"]["value"] is None
+    assert "baseline" in accuracy["verdict"]
 
     estimator = Estimator(device="cpu", voice=True, voice_model=out)
     quick, slow = estimator.score([spoken("quick", QUICK), spoken("slow", SLOW)])
