@@ -54,7 +54,7 @@ def gather_lessons(names: Sequence[str], data: str | None, start: str | None) ->
         return Lessons(training, reference, load_emobank(data, "train"), Lexicon(data), untaught)
 
     # What the new labels do not teach would drift, so the old model's own readings teach it.
-    old = Estimator(start)
+    old = Estimator(start, voice=False)
     if untaught:
         training = {name: _filled_in(examples, taught, old) for name, examples in training.items()}
     texts = sorted({text for examples in training.values() for e in examples for text in e.said})

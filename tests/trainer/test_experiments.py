@@ -154,6 +154,13 @@ def test_recordings_alone_are_enough_and_some_may_be_missing(experiment, tmp_pat
     assert list(result["baselines"]) == ["majority"]
 
 
+def test_noise_beats_no_baseline_and_the_majority_is_never_below_chance(experiment, tmp_path):
+    rows = [row | {"text": f"word{n} Order"} for n, row in enumerate(rated_turns(40))]
+    result = experiment("cv", "--corpus", save_csv(tmp_path / "own.csv", rows))
+    assert all(scores["accuracy"] >= 0.5 for scores in result["baselines"]["majority"]["traits"].values())
+    assert not result["beats_baselines"]
+
+
 def test_a_users_text_stays_text_in_the_report(experiment, tmp_path):
     corpus = save_csv(tmp_path / "<script>$x^{.csv", rated_turns(24))
     experiment("cv", "--corpus", corpus, "--model=tfidf", "--folds=2")
@@ -180,7 +187,7 @@ def test_a_killed_run_resumes_and_equals_an_unbroken_one(
     flags = [f"--data={tiny_data}", f"--encoder={tiny_encoder}", f"--out={tmp_path / 'run'}"]
     command = [Path(sys.executable).with_name("trainer"), *words, *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        while not list((tmp_path / "run").glob(".unfinished/*/*.safetensors")):
+        while not list((tmp_path / "run").glob(".unfinished*/*/*.safetensors")):
             assert process.poll() is None, process.stdout.read()
             time.sleep(0.02)
         process.kill()
@@ -194,6 +201,7 @@ def test_a_killed_run_resumes_and_equals_an_unbroken_one(
     [
         (["cv", "--corpus={own}", "--folds=100"], "has 64 rated speakers, and this needs 100"),
         (["cv", "--corpus={own}", "--features=acoustic"], "--features acoustic needs audio"),
+        (["cv", "--corpus=written", "--model=chat-probe"], "chat-1, which was trained on written"),
         (["cv", "--corpus=mypersonality"], "Put mypersonality_final.csv from"),
         (["cv", "--corpus=nothing.csv"], "neither a file nor a known corpus"),
         (["cross", "--corpus={own}", "--test={own}"], "Use `trainer cv`"),

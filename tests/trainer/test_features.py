@@ -11,7 +11,8 @@ from trainer.features.sets import standardised
 from trainer.features.vectors import mean_vectors, read_vectors
 from trainer.features.words import words_of
 
-DIC = "%\n1\tself\n02\tposemo\n30\tfiller\n%\ni\t1\nhapp*\t2\nhappen*\t30\nlike\t(02 1)2/30\nkind of\t30\ni'm\t1\t30\n"
+DIC = "%\n1\tself\n02\tposemo\n30\tfiller\n%\n"
+DIC += "i\t1\nhapp*\t2\nhappen*\t30\nlike\t(02 1)2/30\nkind of\t30\ni'm\t1\t30\n"
 
 
 @pytest.mark.parametrize("saved", [DIC, DIC.replace("\n", "\r\n\r\n"), "\ufeff" + DIC.replace("\t", " ")])

@@ -23,9 +23,10 @@ def run(args: Namespace) -> None:
     plan = _plan(args)
     words = [plan.command, Path(plan.corpus).stem[:40], plan.names[0], plan.protocol, digest(plan)[:6]]
     out: Path = args.out or Path("runs", "-".join(words))
-    findings = plan.run(out / ".unfinished", args.jobs)
+    unfinished = out / f".unfinished-{digest(plan)[:6]}"
+    findings = plan.run(unfinished, args.jobs)
     write_files(findings, out)
-    shutil.rmtree(out / ".unfinished")
+    shutil.rmtree(unfinished)
     print(as_json(findings.results).decode() if args.json else summarise(findings.results).markdown())
     log.info("Wrote result.json, predictions.jsonl and report.html in %s", out)
 
@@ -41,6 +42,7 @@ def _plan(args: Namespace) -> Plan:
         vectors=tuple(args.vectors or ()),
         features=tuple(args.features or ()),
     )
+    fewer_seeds = args.command == "ablate" and not options.full
     return Plan(
         args.command,
         args.corpus,
@@ -49,7 +51,7 @@ def _plan(args: Namespace) -> Plan:
         options,
         test_corpus=vars(args).get("test"),
         folds=vars(args).get("folds", Plan.folds),
-        seeds=vars(args).get("seeds") or (PAPERS_SEEDS if options.full else REDUCED_SEEDS),
+        seeds=vars(args).get("seeds") or (REDUCED_SEEDS if fewer_seeds else PAPERS_SEEDS),
         seed=args.seed,
         shuffle_labels=args.shuffle_labels,
     )

@@ -15,9 +15,9 @@ from trainer.models.encoder import Encoder
 from trainer.models.workbench import BERT
 
 _PUBLISHED = {
-    "dialogs": 711,
+    "examples": 711,
     "utterances": 8157,
-    "utterances a dialog": 11.47,
+    "utterances an example": 11.47,
     "tokens an utterance": 16.27,
     "tokens without punctuation": 96_801,
     "of them in NRC-VAD": 27_669,
@@ -50,7 +50,7 @@ def _of_labels(dataset: Dataset) -> dict[str, float]:
         for trait, column in zip(TRAITS, dataset.labels.T, strict=True)
         if not np.isnan(column).all()
     }
-    return {"dialogs": len(dataset.examples), "scenes or speakers": int(dataset.groups.max()) + 1, **shares}
+    return {"examples": len(dataset.examples), "scenes or speakers": int(dataset.groups.max()) + 1, **shares}
 
 
 def _of_text(dataset: Dataset, encoder: Encoder, data: str | None) -> dict[str, float]:
@@ -63,7 +63,7 @@ def _of_text(dataset: Dataset, encoder: Encoder, data: str | None) -> dict[str, 
     spoken, covered = (sum(counts[number] for number in numbers) for numbers in (words, rated))
     return {
         "utterances": len(texts),
-        "utterances a dialog": round(len(texts) / len(dataset.examples), 2),
+        "utterances an example": round(len(texts) / len(dataset.examples), 2),
         "tokens an utterance": round(counts.total() / len(texts), 2),
         "tokens without punctuation": spoken,
         "of them in NRC-VAD": covered,

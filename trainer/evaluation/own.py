@@ -28,7 +28,7 @@ def own_agreement(path: str, estimator: Estimator, data: str | None) -> Table:
         judge = tfidf_ridge(in_split(speakers, "train"))
         baselines["ridge on TF-IDF"] = judge([" ".join(speaker.said) for speaker in tested])
     if name != DEFAULT_BUNDLE.name:
-        baselines[DEFAULT_BUNDLE.name] = final_scores(Estimator(), tested)
+        baselines[DEFAULT_BUNDLE.name] = final_scores(Estimator(DEFAULT_BUNDLE, voice=False), tested)
 
     def agreement(scores: Array, rows: Array) -> Array:
         by_trait = correlations(scores[rows], labels[rows])[rated]

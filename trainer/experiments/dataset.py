@@ -43,14 +43,22 @@ class Dataset:
         )
 
     def to_test(self, training: "Dataset") -> "Dataset":
-        """With labels only for the traits that `training` can teach."""
-        seen = {tuple(example.said) for example in training.examples if example.said}
-        if sum(tuple(example.said) in seen for example in self.examples) > len(self.examples) / 2:
+        """Without what is also in `training`, and with labels only for the traits that it can teach."""
+        seen = set(map(_content, training.examples))
+        new = [row for row, example in enumerate(self.examples) if _content(example) not in seen]
+        if len(new) < len(self.examples) / 2:
             raise MienError(f"Most of {self.name} is also in {training.name}. Use `trainer cv`.")
-        labels = np.where(np.isnan(training.labels).all(axis=0), np.nan, self.labels)
+        labels = np.where(np.isnan(training.labels).all(axis=0), np.nan, self.labels[new])
         if np.isnan(labels).all():
             raise MienError(f"{training.name} and {self.name} have labels for no trait in common.")
-        return replace(self, labels=labels)
+        examples, notes = [self.examples[row] for row in new], self.notes
+        if repeated := len(self.examples) - len(new):
+            notes += (f"Left out: {repeated:,} examples that are in {training.name} too.",)
+        if shared := {e.group for e in examples} & {e.group for e in training.examples}:
+            notes += (
+                f"{len(shared):,} speaker ids are in both corpora. If they are the same people, that inflates.",
+            )
+        return Dataset(self.name, examples, labels, notes)
 
     def shuffled(self, seed: int) -> "Dataset":
         """Examples of one group that had the same labels still have, so that a leak by group would show."""
@@ -59,6 +67,10 @@ class Dataset:
         labels = self.labels[np.random.default_rng(seed).permutation(firsts)[units.ravel()]]
         note = "A control: the labels are shuffled, so an honest protocol scores at chance."
         return replace(self, labels=labels, notes=(*self.notes, note))
+
+
+def _content(example: Example) -> tuple[object, ...]:
+    return *example.said, *(path.resolve() for path in example.recordings), *example.acoustics
 
 
 def load_dataset(name: str, data: str | None, *, across_corpora: bool = False) -> Dataset:
@@ -77,6 +89,7 @@ def load_dataset(name: str, data: str | None, *, across_corpora: bool = False) -
         name, examples = research.MYPERSONALITY, research.read_mypersonality(Path(name))
     elif name == "cxd":
         examples = read_rated_turns(corpus_file(data, "cxd", "manifest.csv"))
+        notes = ("An and Levitan classify single turns, as Mien does if the manifest has no `conversation`.",)
     elif name in self_reports.SELF_REPORTED:
         examples = self_reports.per_person(load_corpus(name, data))
     else:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 _NOT_THEIRS = (
     "An and Levitan's models, on a corpus that they did not use: these are not their paper's tables."
 )
+_STOPS_EARLY = "training stops once the inner split no longer improves"
 
 
 @dataclass(frozen=True)
@@ -48,14 +50,12 @@ class Plan:
         """Finished trainings are kept in the folder `unfinished`, and taken from it."""
         parts = self._datasets()
         dataset = parts[0].then(parts[1]) if self.test_corpus else parts[0]
-        bench = Workbench([part.examples for part in parts], self.options)
+        bench = Workbench(parts, self.options)
         names, has_text = self._models(bench), bench.features.has_text
         baselines = ["majority", *["tfidf"] * has_text, *["always-yes"] * (self.command == "ablate")]
         models = build_models([*names, *baselines], bench)
 
-        files = [*self.options.vectors, *filter(None, [self.options.liwc])]
-        key = digest(self, dataset.examples, [Path(file).stat().st_mtime for file in files])
-        runner = Runner(dataset, self.protocol, self._splits(parts), models, unfinished / key)
+        runner = Runner(dataset, self.protocol, self._splits(parts), models, unfinished / self._key(dataset))
         runner.train(workers)
         found = {name: runner.predictions(name) for name in [*names, *baselines]}
         scores = {name: measure(dataset, p, over_seeds=self.command == "ablate") for name, p in found.items()}
@@ -66,11 +66,14 @@ class Plan:
             "cxd",
         }:
             notes += (_NOT_THEIRS,)
-        fewer_seeds = self.command == "ablate" and self.seeds < PAPERS_SEEDS
+        fewer_seeds = (f"{self.seeds} seeds of {PAPERS_SEEDS}",) * (self.seeds < PAPERS_SEEDS)
+        if self.options.features:
+            notes += (f"Only these feature sets are used: {', '.join(self.options.features)}.",)
 
         def result(name: str) -> Result:
             model, (traits, mean) = models[name], scores[name]
             beside = {b: Baseline(*scores[b], gain(dataset, found[name], found[b])) for b in baselines}
+            stops = self.protocol == "nested" and model.patience is not None
             return Result(
                 format=FORMAT_VERSION,
                 command=self.command,
@@ -83,7 +86,7 @@ class Plan:
                 baselines=beside,
                 beats_baselines=all(baseline.gain.low > 0 for baseline in beside.values()),
                 published=None if self.shuffle_labels else published(self.command, dataset.name, name),
-                reduced=model.reduced + (f"{self.seeds} seeds of {PAPERS_SEEDS}",) * fewer_seeds,
+                reduced=model.reduced + (_STOPS_EARLY,) * stops + fewer_seeds,
                 stand_ins=model.stand_ins,
                 notes=notes,
                 per_trait=model.per_trait,
@@ -95,6 +98,16 @@ class Plan:
             )
 
         return Findings(dataset, [result(name) for name in names], found)
+
+    def _key(self, dataset: Dataset) -> str:
+        """It changes with anything that a finished training depends on."""
+        options = self.options
+        files = [Path(name) for name in (*options.vectors, options.liwc) if name]
+        files += Path(options.encoder).glob("*") if options.encoder else []
+        files += [path for example in dataset.examples for path in example.recordings]
+        return digest(
+            self, dataset.examples, version("mien"), [(f, f.stat().st_mtime) for f in sorted(files)]
+        )
 
     def _datasets(self) -> list[Dataset]:
         """The one to train on, and for `cross` the one to test on."""

@@ -10,6 +10,8 @@ from mien.tables import read_table
 from trainer.sources import corpus_file
 
 _SCALES = ("valence", "arousal", "dominance")
+#: How RoBERTa's tokens begin a word.
+_SPACE = "\u0120"
 
 
 def token_vad(vocabulary: Mapping[str, int], data: str | None) -> Array:
@@ -19,8 +21,9 @@ def token_vad(vocabulary: Mapping[str, int], data: str | None) -> Array:
     """
     path = corpus_file(data, "nrc-vad", "NRC-VAD-Lexicon.txt")
     table = np.full((max(vocabulary.values()) + 1, len(_SCALES)), np.nan)
+    start = _SPACE if _SPACE + "the" in vocabulary else ""
     for row in read_table(path, *_SCALES):
-        if (word := row["word"] or row["term"]) in vocabulary:
+        if (word := start + (row["word"] or row["term"])) in vocabulary:
             table[vocabulary[word]] = [row.number(scale) for scale in _SCALES]
     if np.isnan(table).all():
         raise MienError(f"The `word` column of {path} holds none of the encoder's tokens.")

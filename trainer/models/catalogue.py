@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from mien import TRAITS
 from mien.model.bundle import Array
 from trainer.features.nrc_vad import token_vad
 from trainer.features.sets import standardised
 from trainer.models import views
-from trainer.models.classical import LDA, SVM, TREE, AlwaysYes, Classical, Majority, ridges, tfidf_features
+from trainer.models.classical import LDA, SVM, TREE, Classical, Constant, base_rates, ridges, tfidf_features
 from trainer.models.descent import Descent, Network
 from trainer.models.learner import Blend, Learner
 from trainer.models.names import BLENDS
@@ -31,7 +32,7 @@ def build_models(names: Iterable[str], bench: Workbench) -> dict[str, Learner | 
         if name in BLENDS:
             one, other = (models[part] for part in BLENDS[name])
             reduced, stand_ins = (one.reduced + other.reduced), (one.stand_ins + other.stand_ins)
-            models[name] = Blend(BLENDS[name], one.per_trait, _once(reduced), _once(stand_ins))
+            models[name] = Blend(BLENDS[name], one.patience, one.per_trait, _once(reduced), _once(stand_ins))
     return models
 
 
@@ -112,7 +113,8 @@ _BUILDERS: dict[str, Callable[[Workbench], Learner]] = {
     "we-lstm": _lstm,
     "probes": probes,
     "chat-probe": chat_probe,
-    "majority": lambda _: Majority(),
-    "always-yes": lambda _: AlwaysYes(),
+    # Of the whole corpus. With even classes, a training fold's majority is the test fold's minority.
+    "majority": lambda bench: Constant(base_rates(bench.tested_labels)),
+    "always-yes": lambda _: Constant(np.ones(len(TRAITS))),
     "tfidf": lambda bench: Classical(tfidf_features(bench.examples), ridges(1, 3, 10, 30), quick=True),
 }

@@ -1,4 +1,4 @@
-"""Models from scikit-learn, one for each trait, and the two baselines."""
+"""Models from scikit-learn, one for each trait, and the baselines."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from mien.model.bundle import Array
+from trainer.corpora.labels import known_mean
 from trainer.examples import Example
 from trainer.models.learner import Candidates, Learner
 
@@ -28,21 +29,15 @@ def ridges(*penalties: float) -> dict[str, Any]:
 
 
 def base_rates(labels: Array) -> Array:
-    return np.asarray(np.ma.masked_invalid(labels).mean(axis=0).filled(0.5))
+    return np.nan_to_num(known_mean(labels), nan=0.5)
 
 
-class Majority(Learner):
-    quick = True
-
-    def candidates(self, train: Array, labels: Array, held: Array, seed: int) -> Candidates:
-        yield "the commoner class", np.tile(base_rates(labels), (len(held), 1))
-
-
-class AlwaysYes(Learner):
-    """The baseline for F1, which rewards saying yes."""
+@dataclass
+class Constant(Learner):
+    probabilities: Array
 
     def candidates(self, train: Array, labels: Array, held: Array, seed: int) -> Candidates:
-        yield "yes", np.ones((len(held), labels.shape[1]))
+        yield "constant", np.tile(self.probabilities, (len(held), 1))
 
 
 @dataclass

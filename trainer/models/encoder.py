@@ -47,6 +47,8 @@ class Encoder:
         self.longest: int = self.config.max_position_embeddings - 2 * (self.config.model_type == "roberta")
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        if not texts:
+            return []
         ids: list[list[int]] = self.tokenizer(
             list(texts), add_special_tokens=False, split_special_tokens=True, verbose=False
         )["input_ids"]

@@ -32,6 +32,7 @@ class Blend:
     """A linear combination of two models' predictions. The protocol chooses the weight."""
 
     parts: tuple[str, str]
+    patience: int | None
     per_trait: bool
     reduced: tuple[str, ...]
     stand_ins: tuple[str, ...]

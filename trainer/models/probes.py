@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from mien import TRAITS, Estimator
-from mien.model.bundle import Array
+from mien import TRAITS, Estimator, MienError
+from mien.model.bundle import DEFAULT_BUNDLE, Array
 from mien.model.cues import surface_cues
 from trainer.examples import Example
 from trainer.features.sets import standardised
@@ -60,7 +60,10 @@ def _mean_states(inputs: Inputs) -> Array:
 
 def _bundled_models_view(examples: Sequence[Example]) -> list[Array]:
     """Its five scores, and the mean of its vectors of the speaker's turns."""
-    estimator, spoke = Estimator(), [index for index, example in enumerate(examples) if example.said]
+    estimator = Estimator(DEFAULT_BUNDLE, voice=False)
+    if seen := {example.corpus for example in examples} & set(estimator.config.corpora):
+        raise MienError(f"The probes read {estimator.config.name}, which was trained on {min(seen)}.")
+    spoke = [index for index, example in enumerate(examples) if example.said]
     encoded = iter(estimator.runner.encode([text for example in examples for text in example.said]))
     scores = np.full((len(examples), len(TRAITS)), np.nan)
     scores[spoke] = final_scores(estimator, [examples[index] for index in spoke])

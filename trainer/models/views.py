@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from mien import MienError
 from mien.model.config import Architecture
 from trainer.examples import Chat, Example
 from trainer.models.encoder import Encoder, Tokens
@@ -34,6 +35,8 @@ def speaker_alone(encoder: Encoder, example: Example) -> list[Tokens]:
 
 
 def marked_dialog(encoder: Encoder, example: Example) -> list[Tokens]:
+    if encoder.config.type_vocab_size < 2:
+        raise MienError("--model flow marks the speaker with segment embeddings, which this encoder lacks.")
     return [_joined(encoder, _tokenized(encoder, example), encoder.longest)._replace(marked=True)]
 
 

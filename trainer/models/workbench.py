@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from trainer.examples import Example
+from trainer.experiments.dataset import Dataset
 from trainer.features.sets import Features
 from trainer.models.encoder import Encoder
 from trainer.models.transformer import Inputs
@@ -16,8 +16,10 @@ ROBERTA = "FacebookAI/roberta-base"
 
 
 class Workbench:
-    def __init__(self, corpora: Sequence[Sequence[Example]], options: Options) -> None:
-        self.options, self.features = options, Features(corpora, options)
+    def __init__(self, datasets: Sequence[Dataset], options: Options) -> None:
+        """With two datasets, the second is tested on."""
+        self.options, self.features = options, Features([part.examples for part in datasets], options)
+        self.tested_labels = datasets[-1].labels
         self.examples = self.features.examples
         encoders = cache(Encoder)
         self._inputs = cache(lambda name, view: Inputs(encoders(name), self.examples, view))
