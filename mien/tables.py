@@ -47,6 +47,7 @@ def read_table(
     `errors` is `open`'s.
     """
     with path.open(encoding="utf-8-sig", errors=errors, newline="") as lines:
+        line = 1
         try:
             skipped, separator, header = _find_header(lines, columns, one_of, path)
             rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -69,7 +70,7 @@ def _find_header(
     for number, line in enumerate(lines, 1):
         for required in [(*columns, column) for column in one_of] or [tuple(columns)]:
             if separator := header_separator(line, required):
-                header = column_names(line.split(separator))
+                header = column_names(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
                 if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
                     raise MienError(f"{path} has more than one `{repeated[0]}` column.")
                 return number, separator, header

@@ -33,7 +33,7 @@ def download(publisher: Publisher, path: Path) -> None:
         if len(body) > MOST_BYTES:
             raise DownloadError(f"{address} is larger than {MOST_BYTES:,} bytes.")
         copies = _members(body, path.name) if zipped else [body]
-    except (OSError, HTTPException, BadZipFile) as error:
+    except (OSError, ValueError, HTTPException, BadZipFile) as error:
         raise DownloadError(f"Could not download {address}: {error}.") from error
 
     pinned = publisher.files[path.name]

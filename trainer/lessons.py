@@ -12,6 +12,7 @@ from mien.model.bundle import Array
 from mien.substance import measure
 from trainer.affect import Lexicon, Vad, load_emobank
 from trainer.corpora import CORPORA, load_corpus
+from trainer.corpora.labels import teachable
 from trainer.examples import FEWEST_TESTED, Example, in_split, per_speaker
 from trainer.norms import UNTAUGHT, reference_halves
 from trainer.scoring import final_scores
@@ -19,7 +20,7 @@ from trainer.scoring import final_scores
 log = logging.getLogger(__name__)
 
 _FEWEST_OWN_SPEAKERS = 20
-_FEWEST_LABELS = 10
+_FEWEST_RATED = 10
 _REMEMBERED_TURNS = 2000
 
 
@@ -43,13 +44,10 @@ def gather_lessons(names: Sequence[str], data: str | None, start: str | None) ->
     ]
     reference = reference_halves(speakers)
 
-    labels = np.array([example.traits for examples in training.values() for example in examples])
-    taught = np.array([_teaches(column[~np.isnan(column)]) for column in labels.T])
-    if not taught.any():
-        raise MienError(f"No trait has {_FEWEST_LABELS} labels to train on, with some that differ.")
-    if untaught := np.array(TRAITS)[~taught].tolist():
-        outcome = f"is taught {start}'s readings" if start else "scores 0.5, with a wide interval"
-        log.warning("There are too few labels for %s, where the model %s.", ", ".join(untaught), outcome)
+    pooled = [example for examples in training.values() for example in examples]
+    labels, groups = np.array([e.traits for e in pooled]), np.array([e.group for e in pooled])
+    taught = teachable(labels, groups, _FEWEST_RATED)
+    untaught = np.array(TRAITS)[~taught].tolist()
     if not start:
         return Lessons(training, reference, load_emobank(data, "train"), Lexicon(data), untaught)
 
@@ -80,10 +78,6 @@ def _trainable(name: str, examples: Sequence[Example]) -> list[Example]:
             f"{_FEWEST_OWN_SPEAKERS} and {FEWEST_TESTED}. A `speaker` must name one person everywhere."
         )
     return found
-
-
-def _teaches(labels: Array) -> bool:
-    return len(labels) >= _FEWEST_LABELS and bool(np.ptp(labels))
 
 
 def _filled_in(examples: Sequence[Example], taught: Array, old: Estimator) -> list[Example]:

@@ -1,5 +1,6 @@
 """Measure how a model reads reference speakers, which sets its percentiles and intervals."""
 
+import sys
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from datetime import datetime, timezone
@@ -14,22 +15,22 @@ from mien.model.bundle import Array
 from mien.model.config import Norm
 from mien.model.export import save_config
 from mien.profile import COVERAGE, posterior
-from trainer.examples import Example, in_split
+from trainer.examples import Example, Split, in_split
 from trainer.scoring import as_turns, halves
 
-FEWEST_SPEAKERS, _ENOUGH_SPEAKERS = 10, 30
+FEWEST_SPEAKERS = 10
+_SPEAKERS_WANTED: dict[Split, int] = {"reference": sys.maxsize, "test": 30, "train": FEWEST_SPEAKERS}
 #: No amount of evidence moves such a score from 0.5, or narrows its interval.
 UNTAUGHT = Norm(prior_weight=1e9, interval_weight=1e9)
 _INTERVAL_WEIGHTS = np.geomspace(0.05, 500, 1000).tolist()
 
 
 def reference_halves(examples: Sequence[Example]) -> list[Example]:
-    """Where the reference split is small, others join it, from the test split first. No label is used."""
+    """Where the reference split is small, the test split joins it, and at need the training split."""
     found: list[Example] = []
-    for split in "reference", "test", "train":
+    for split, wanted in _SPEAKERS_WANTED.items():
         once_each = {(example.chat, example.speaker): example for example in in_split(examples, split)}
-        more = halves(once_each.values())
-        found += more if split == "reference" else more[: max(0, 2 * _ENOUGH_SPEAKERS - len(found))]
+        found += halves(once_each.values())[: max(0, 2 * wanted - len(found))]
     if len(found) < 2 * FEWEST_SPEAKERS:
         raise MienError(
             f"Only {len(found) // 2} speakers say enough in English to be read in two halves, and "
@@ -51,8 +52,19 @@ def calibrate(folder: Path, reference: Sequence[Example], untaught: Collection[s
             trait: _norm(weights, column * old.spread + old.centre, shares)
             for (trait, old), column in zip(estimator.config.norms.items(), means.T, strict=True)
         }
+        if in_split(reference, "train"):
+            norms = {trait: _cautious(norm) for trait, norm in norms.items()}
         norms |= dict.fromkeys(untaught, UNTAUGHT)
         save_config(folder, msgspec.structs.replace(estimator.config, norms=norms))
+
+
+def _cautious(norm: Norm) -> Norm:
+    """The halves of a speaker who was trained on agree too well, so nothing surer than the default holds."""
+    prior, interval = (
+        max(norm.prior_weight, Norm().prior_weight),
+        max(norm.interval_weight, Norm().interval_weight),
+    )
+    return Norm(norm.centre, norm.spread, prior, interval)
 
 
 def _read(estimator: Estimator, speakers: Sequence[Example]) -> tuple[Array, Array]:

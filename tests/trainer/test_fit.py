@@ -85,6 +85,10 @@ def test_going_on_from_the_bundled_model_needs_no_corpus_and_keeps_what_is_not_t
         (rated_turns(8), "has 8 rated speakers"),
         ([row | {"speaker": "user"} for row in rated_turns(50)], "must name one person"),
         ([row | dict.fromkeys(TRAITS, 3) for row in rated_turns(50)], "with some that differ"),
+        (
+            [row | dict.fromkeys(TRAITS) for row in rated_turns(50)] + rated_turns(4) * 9,
+            "has 4 rated speakers",
+        ),
     ],
 )
 def test_data_that_cannot_teach_is_refused_before_any_training(tmp_path, capsys, rows, cause):

@@ -51,7 +51,7 @@ def test_the_scale_does_not_matter_and_stability_is_neuroticism_reversed(
         return [e.traits[4] for e in read(save_csv(tmp_path_factory.getbasetemp() / "scale.csv", rows))]
 
     expected = labels("neuroticism", scores)
-    assert labels("N", [score * step / 10 + shift for score in scores]) == expected
+    assert labels("NEU", [score * step / 10 + shift for score in scores]) == expected
     assert labels("Emotional Stability", [8 - score for score in scores]) == expected
 
 
@@ -61,6 +61,17 @@ def test_a_speakers_one_label_holds_everywhere_and_differing_ones_stay_with_thei
     assert found == pytest.approx(
         {("1", "a"): 1 / 6, ("2", "a"): 1 / 6, ("1", "b"): 3 / 6, ("2", "b"): 5 / 6}
     )
+
+
+def test_other_columns_are_never_taken_for_a_trait(tmp_path):
+    table = 'n,speaker,text,"Notes, if any",openness,extraversion\n1,a,Hi,,1,NaN\n2,b,Hi,,2,NaN'
+    np.testing.assert_equal(read(tmp_path / "own.csv", table)[1].traits, [0.75, *[np.nan] * 4])
+
+
+def test_a_speaker_in_a_crowd_keeps_only_the_turns_around_their_own(tmp_path):
+    rows = [{"conversation_id": 1, "speaker": n, "text": f"turn {n}", "openness": n} for n in range(300)]
+    middle = read(save_csv(tmp_path / "channel.csv", rows))[150]
+    assert [text for _, text in middle.turns] == [f"turn {n}" for n in range(130, 170)]
 
 
 def test_a_manifest_of_cxd_has_an_example_for_each_turn_and_a_group_for_each_speaker(tmp_path):
@@ -107,6 +118,8 @@ def test_mypersonality_is_read_as_it_was_published(tmp_path):
         ("speaker,text,neu,stability\na,Hi,3,4", "gives neuroticism twice"),
         ("speaker,audio_path,openness\na,gone.wav,3", "line 2: there is no file"),
         ("speaker,role,text,openness\na,judge,Hi,3", "`role` is 'judge'"),
+        ("speaker,text,openness\na," + "x" * 50_001 + ",3", "line 2: `text` is longer than 50,000"),
+        ('{"speaker": "a", "text": "\\ud800", "openness": NaN}', "line 1: not UTF-8"),
         ('[{"speaker": "a"}]', "JSON array"),
         ('{"speaker": "a", "text": "Hi", "o": 1}\n{"speaker"', "line 2"),
         ('{"speaker": "a", "text": ["Hi"], "o": 1}', "`text` must be a string"),

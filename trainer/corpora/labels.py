@@ -1,5 +1,6 @@
 """Trait labels as people write them: scores on any scale, classes in words, and gaps."""
 
+import logging
 from collections.abc import Sequence
 from math import nan
 
@@ -9,6 +10,8 @@ from mien import TRAITS, MienError
 from mien.model.bundle import Array
 from mien.tables import Row
 
+log = logging.getLogger(__name__)
+
 _CLASSES = dict.fromkeys(("y", "yes", "true", "high", "hi", "h"), 1.0)
 _CLASSES |= dict.fromkeys(("medium", "mid", "m", "average"), 0.5)
 _CLASSES |= dict.fromkeys(("n", "no", "false", "low", "lo", "l"), 0.0)
@@ -17,11 +20,11 @@ _GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "."}
 #: The reverse of neuroticism.
 _STABILITY = ("emotional_stability", "stability")
 _OTHER_NAMES = (
-    ("o", "opn", "openness_to_experience"),
-    ("c", "con"),
-    ("e", "ext", "extroversion"),
-    ("a", "agr"),
-    ("n", "neu", *_STABILITY),
+    ("opn", "openness_to_experience"),
+    ("con",),
+    ("ext", "extroversion"),
+    ("agr",),
+    ("neu", *_STABILITY),
 )
 
 
@@ -39,9 +42,10 @@ def trait_labels(rows: Sequence[Row]) -> Array:
     """[row, trait], each trait on its column's own scale, on which higher is more."""
     columns = list(dict.fromkeys(column for row in rows for column in row.cells))
     labels = np.full((len(rows), len(TRAITS)), nan)
+    # A lone `n` is more likely a row number.
+    by_initial = sum(trait[0] in columns for trait in TRAITS) > 2
     for place, (trait, others) in enumerate(zip(TRAITS, _OTHER_NAMES, strict=True)):
-        named = [column for column in columns if _plain(column) == trait]
-        named = named or [column for column in columns if _plain(column) in others]
+        named = [column for column in columns if _plain(column) in (trait, *others, *[trait[0]] * by_initial)]
         if len(named) > 1:
             raise MienError(f"{rows[0].path} gives {trait} twice: as `{named[0]}` and as `{named[1]}`.")
         for column in named:
@@ -68,6 +72,18 @@ def _refuse_mixed(rows: Sequence[Row], column: str) -> None:
 def known_mean(values: Array) -> Array:
     """Down the first axis, passing over gaps. Unlike `np.nanmean`, it never warns."""
     return np.asarray(np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0))
+
+
+def teachable(labels: Array, speakers: Array, fewest: int) -> Array:
+    """For each trait, whether enough different speakers have a label, and not all the same one."""
+    rated = np.array([len(set(speakers[known])) for known in ~np.isnan(labels.T)])
+    enough: Array = (rated >= fewest) & (np.fmax.reduce(labels) > np.fmin.reduce(labels))
+    need = f"{fewest} rated speakers to train on, with some that differ"
+    if not enough.any():
+        raise MienError(f"No trait has {need}.")
+    if not enough.all():
+        log.warning("Not learning %s: a trait needs %s.", ", ".join(np.array(TRAITS)[~enough]), need)
+    return enough
 
 
 def mid_ranks(scores: Array, among: Array) -> Array:

@@ -1,22 +1,28 @@
 """Users' own data: a CSV or JSON Lines file with a row for each turn. It also serves as a manifest of CXD."""
 
+import json
+import logging
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-import msgspec
 import numpy as np
 
 from mien import MienError
+from mien.events import MAX_TEXT_CHARACTERS
 from mien.headers import column_names
 from mien.model.bundle import Array
+from mien.model.config import Architecture
 from mien.tables import Row, cell_id, read_table
 from trainer.corpora.labels import known_mean, mid_ranks, trait_labels
-from trainer.examples import Example
+from trainer.examples import Chat, Example
+
+log = logging.getLogger(__name__)
 
 #: No speaker has this name, as a blank one is refused.
 _BOT = ""
+_WINDOW = Architecture().window
 _ROLES = {"": False, "user": False, "bot": True, "assistant": True}
 
 
@@ -28,20 +34,24 @@ def read_rated_turns(path: Path) -> list[Example]:
     for index, row in enumerate(rows):
         chats[_chat(row)].append(index)
 
+    if not any(name for name, _ in chats):
+        log.info("%s has no `conversation` column, so each row stands alone.", path)
+
     examples = []
     for (name, line), indices in chats.items():
-        turns = [(speaker_of(rows[index]), rows[index]["text"]) for index in indices if rows[index]["text"]]
+        spoken = [index for index in indices if rows[index]["text"]]
+        turns = [(speaker_of(rows[index]), rows[index]["text"]) for index in spoken]
         sides: dict[str, list[int]] = defaultdict(list)
         for index in indices:
             sides[speaker_of(rows[index])].append(index)
         for speaker, own in sides.items():
-            traits = labels[own[0]]
-            if not np.isnan(traits).all() and any(rows[i]["text"] or rows[i]["audio_path"] for i in own):
-                recordings = tuple(recording_of(rows[index]) for index in own if rows[index]["audio_path"])
-                chat = name or f"line {line}"
-                examples.append(
-                    Example(str(path), chat, speaker, speaker, turns, traits.tolist(), recordings)
-                )
+            traits, places = labels[own[0]], [bisect_left(spoken, i) for i in own if rows[i]["text"]]
+            if np.isnan(traits).all():
+                continue
+            recordings = tuple(recording_of(rows[index]) for index in own if rows[index]["audio_path"])
+            if places or recordings:
+                chat, near = name or f"line {line}", _around(places, turns)
+                examples.append(Example(str(path), chat, speaker, speaker, near, traits.tolist(), recordings))
     if not examples:
         raise MienError(f"No speaker in {path} has both a label and a `text` or an `audio_path`.")
     return examples
@@ -56,6 +66,9 @@ def read_rows(path: Path) -> list[Row]:
     rows = list(_json_rows(path) if is_json else read_table(path, "speaker", one_of=("text", "audio_path")))
     if not rows:
         raise MienError(f"{path} has no turns under its header.")
+    for row in rows:
+        if len(row["text"]) > MAX_TEXT_CHARACTERS:
+            raise row.error(f"`text` is longer than {MAX_TEXT_CHARACTERS:,} characters; split it into turns")
     return rows
 
 
@@ -96,8 +109,15 @@ def recording_of(row: Row) -> Path:
     return path
 
 
+def _around(places: Sequence[int], turns: Chat) -> Chat:
+    """No model looks further than a window, and a crowded channel would be copied for each speaker."""
+    near = {n for place in places for n in range(max(0, place - _WINDOW), min(place + _WINDOW, len(turns)))}
+    return [turns[n] for n in sorted(near)]
+
+
 def _chat(row: Row) -> tuple[str, int]:
-    return cell_id(row["conversation"]), 0 if row["conversation"] else row.line
+    name = row["conversation"] or row["conversation_id"]
+    return cell_id(name), 0 if name else row.line
 
 
 def _json_rows(path: Path) -> Iterator[Row]:
@@ -106,9 +126,14 @@ def _json_rows(path: Path) -> Iterator[Row]:
             if not line.strip():
                 continue
             try:
-                fields = msgspec.json.decode(line, type=dict[str, Any])
-            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-                raise MienError(f"{path}, line {number}: {error}.") from None
+                fields = json.loads(line)  # which, unlike msgspec, takes the NaN that Python writes
+                json.dumps(fields, ensure_ascii=False).encode()
+            except UnicodeError:
+                raise MienError(f"{path}, line {number}: not UTF-8.") from None
+            except (ValueError, RecursionError) as error:
+                raise MienError(f"{path}, line {number}: not JSON ({error}).") from None
+            if not isinstance(fields, dict):
+                raise MienError(f"{path}, line {number}: not a JSON object.")
             if isinstance(traits := fields.pop("traits", None), dict):
                 fields |= traits
             cells = ["" if value is None else str(value) for value in fields.values()]

@@ -39,7 +39,7 @@ def own_agreement(path: str, estimator: Estimator, data: str | None) -> Table:
         return bootstrap(columns, lambda rows: agreement(scores, rows) - agreement(less, rows), groups)
 
     return Table(
-        f"{path}: Pearson's r on {len(tested):,} speakers, {'held out' if seen else 'never trained on'}",
+        f"{path}: Pearson's r on {len(tested):,} speakers, {'held out' if seen else 'the whole file'}",
         {judge: row(scores, np.zeros(labels.shape)) for judge, scores in ({name: ours} | baselines).items()},
         verdict=verdict(name, {judge: row(ours, scores)["mean"] for judge, scores in baselines.items()}, "r"),
     )

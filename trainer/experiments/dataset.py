@@ -56,7 +56,7 @@ class Dataset:
             notes += (f"Left out: {repeated:,} examples that are in {training.name} too.",)
         if shared := {e.group for e in examples} & {e.group for e in training.examples}:
             notes += (
-                f"{len(shared):,} speaker ids are in both corpora. If they are the same people, that inflates.",
+                f"{len(shared):,} speaker ids are in both corpora. The same people would inflate scores.",
             )
         return Dataset(self.name, examples, labels, notes)
 

@@ -13,7 +13,7 @@ from trainer.models.learner import Learner
 
 Protocol = Literal["nested", "paper"]
 MEANINGS: dict[Protocol, str] = {
-    "nested": "Folds keep a speaker, or else a scene or video, whole. Inner splits choose epochs and settings.",
+    "nested": "Folds are grouped by speaker, scene or video. Inner splits choose epochs and settings.",
     "paper": "Folds are plain random, and the test fold chooses epochs and settings, which inflates scores.",
 }
 FEWEST_GROUPS = 20

@@ -16,8 +16,9 @@ from mien.model.config import FORMAT_VERSION, VoiceConfig, VoiceNorm
 from mien.model.export import refuse_to_overwrite, save_config, save_graph
 from mien.voice.mlp import VoiceMlp
 from mien.voice.sound import SEGMENT_SECONDS
+from trainer.corpora.labels import teachable
 from trainer.evaluation.tables import Table
-from trainer.voice.recordings import SSPNET, load_recordings
+from trainer.voice.recordings import SSPNET, Recording, load_recordings
 from trainer.voice.training import Rated, fit_mlp, predict, standard
 from trainer.voice.validation import validation_tables
 from trainer.voice.views import extract_views
@@ -39,19 +40,15 @@ _OWN = "It is under the terms of the recordings that it was trained on."
 
 def fit_voice(corpora: Sequence[str], data: str | None, out: Path, seed: int) -> dict[str, Table]:
     refuse_to_overwrite(out)
-    recordings = [recording for corpus in corpora for recording in load_recordings(corpus, data)]
+    by_corpus = [load_recordings(corpus, data) for corpus in corpora]
+    recordings = [recording for corpus in by_corpus for recording in corpus]
     speakers = np.array([recording.speaker for recording in recordings])
     if len(set(speakers)) < FEWEST_SPEAKERS:
         raise MienError(f"There are {len(set(speakers))} speakers; a voice model needs {FEWEST_SPEAKERS}.")
-    ratings = np.array([recording.ratings for recording in recordings])
-    differ = np.fmax.reduce(ratings) > np.fmin.reduce(ratings)
-    if not differ.any():
-        raise MienError("Every recording has the same ratings.")
-    if not differ.all():
-        log.warning(
-            "No ratings differ for %s, which the model will not hear.", ", ".join(np.array(TRAITS)[~differ])
-        )
-    ratings = np.where(differ & ~np.isnan(ratings), standard(ratings), np.nan)
+    ratings = np.vstack([_on_one_scale(corpus) for corpus in by_corpus])
+    taught = teachable(ratings, speakers, FEWEST_SPEAKERS)
+    ratings[:, ~taught] = np.nan
+    out.mkdir(parents=True, exist_ok=True)
     rated = Rated(extract_views(recordings, seed), ratings, speakers, np.array([r.sex for r in recordings]))
 
     whole, short = np.zeros(ratings.shape), np.zeros((*rated.views.short_seconds.shape, len(TRAITS)))
@@ -74,10 +71,14 @@ def fit_voice(corpora: Sequence[str], data: str | None, out: Path, seed: int) ->
     config = VoiceConfig(
         FORMAT_VERSION, "voice", out.resolve().name, terms, norms, [Path(c).name for c in corpora]
     )
-    out.mkdir(parents=True, exist_ok=True)
     (out / VALIDATION_FILE).write_bytes(msgspec.json.encode(tables) + b"\n")
     _save(out, fit_mlp(rated, seed), config)
     return tables
+
+
+def _on_one_scale(corpus: Sequence[Recording]) -> Array:
+    ratings = np.array([recording.ratings for recording in corpus])
+    return np.where(np.isnan(ratings), np.nan, standard(ratings))
 
 
 def _norm(ratings: Array, whole: Array, short: Array, seconds: Array, doubt: float) -> VoiceNorm:
