@@ -1,5 +1,6 @@
 """Run jobs side by side, a core each. Batches of 16 are too small for one job to use several."""
 
+import gc
 import multiprocessing
 import os
 import sys
@@ -28,6 +29,8 @@ def run_jobs(jobs: Sequence[Callable[[], object]], workers: int | None) -> Itera
             yield
         return
     others = set(multiprocessing.active_children())
+    # A worker must not collect our garbage. Freeing a decoder, it would wait for threads that it lacks.
+    gc.freeze()
     with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (jobs,)) as pool:
         try:
             for future in as_completed([pool.submit(_run, number) for number in range(len(jobs))]):
@@ -38,6 +41,8 @@ def run_jobs(jobs: Sequence[Callable[[], object]], workers: int | None) -> Itera
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()
             raise
+        finally:
+            gc.unfreeze()
 
 
 def _start(jobs: Sequence[Callable[[], object]]) -> None:
