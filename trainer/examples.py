@@ -59,7 +59,7 @@ def per_speaker(examples: Iterable[Example]) -> list[Example]:
     alike = defaultdict(list)
     for example in examples:
         alike[example.group, repr(example.traits)].append(example)
-    return [replace(joined(sides), chat=str(number)) for number, sides in enumerate(alike.values())]
+    return [replace(joined(sides), chat=f"speaker {number}") for number, sides in enumerate(alike.values())]
 
 
 def from_rating(rating: float, highest: int = 9) -> float:

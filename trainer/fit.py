@@ -41,7 +41,7 @@ def fit(recipe: Recipe, corpus_names: Sequence[str], data: str | None, out: Path
         draft, norms = Path(aside), dict.fromkeys(TRAITS, Norm())
         save_bundle(draft, model, tokenizer, name=out.resolve().name, norms=norms, corpora=sources)
         calibrate(draft, reference, lessons.untaught)
-        choose_int8_layers(draft, reference)
+        choose_int8_layers(draft, reference.halves)
         for file in sorted(draft.iterdir(), key=lambda file: file.name == CONFIG_FILE):
             file.replace(out / file.name)
     checkpoint.unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from trainer.affect import Lexicon, Vad, load_emobank
 from trainer.corpora import CORPORA, load_corpus
 from trainer.corpora.labels import teachable
 from trainer.examples import FEWEST_TESTED, Example, in_split, per_speaker
-from trainer.norms import UNTAUGHT, reference_halves
+from trainer.norms import UNTAUGHT, Reference, choose_reference
 from trainer.scoring import final_scores
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ _REMEMBERED_TURNS = 2000
 @dataclass(frozen=True)
 class Lessons:
     training: dict[str, list[Example]]
-    reference: list[Example]
+    reference: Reference
     sentences: Sequence[tuple[str, Vad]]
     lexicon: Lexicon | None
     #: The traits that nothing teaches.
@@ -37,12 +37,9 @@ class Lessons:
 def gather_lessons(names: Sequence[str], data: str | None, start: str | None) -> Lessons:
     corpora = {name: load_corpus(name, data) for name in names}
     training = {name: _trainable(name, examples) for name, examples in corpora.items()}
-    speakers = [
-        speaker
-        for name, examples in corpora.items()
-        for speaker in (examples if name in CORPORA else map(_in_two_turns, per_speaker(examples)))
-    ]
-    reference = reference_halves(speakers)
+    known = [example for name in corpora if name in CORPORA for example in corpora[name]]
+    own = per_speaker(example for name in corpora if name not in CORPORA for example in corpora[name])
+    reference = choose_reference(known, own)
 
     pooled = [example for examples in training.values() for example in examples]
     labels, groups = np.array([e.traits for e in pooled]), np.array([e.group for e in pooled])
@@ -67,9 +64,6 @@ def _trainable(name: str, examples: Sequence[Example]) -> list[Example]:
         raise MienError(f"{name} has no text. To train on its recordings, add --model voice.")
     if any(example.recordings for example in examples):
         log.info("A text model does not use the recordings in %s. --model voice trains on them.", name)
-    found = [e for e in in_split(examples, "train") if any(measure(text).weight for text in e.said)]
-    if not found:
-        raise MienError(f"{name} has no rated speakers of English to train on.")
     splits = {example.group: example.split for example in examples if example.said}
     held_out = sum(split != "train" for split in splits.values())
     if name not in CORPORA and (len(splits) < _FEWEST_OWN_SPEAKERS or held_out < FEWEST_TESTED):
@@ -77,17 +71,12 @@ def _trainable(name: str, examples: Sequence[Example]) -> list[Example]:
             f"{name} has {len(splits)} rated speakers, of whom {held_out} are held out. Training needs "
             f"{_FEWEST_OWN_SPEAKERS} and {FEWEST_TESTED}. A `speaker` must name one person everywhere."
         )
+    found = [e for e in in_split(examples, "train") if any(measure(text).weight for text in e.said)]
+    if not found:
+        raise MienError(f"{name} has no rated speakers of English to train on.")
     return found
 
 
 def _filled_in(examples: Sequence[Example], taught: Array, old: Estimator) -> list[Example]:
     labels = np.where(taught, [example.traits for example in examples], final_scores(old, examples))
     return [replace(example, traits=row) for example, row in zip(examples, labels.tolist(), strict=True)]
-
-
-def _in_two_turns(speaker: Example) -> Example:
-    """Calibration compares a speaker's two halves, so a lone text is cut in the middle."""
-    if len(speaker.said) != 1 or len(words := speaker.said[0].split()) < 2:
-        return speaker
-    parts = words[: len(words) // 2], words[len(words) // 2 :]
-    return replace(speaker, turns=[(speaker.speaker, " ".join(part)) for part in parts])

@@ -3,6 +3,7 @@
 import sys
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from mien.model.bundle import Array
 from mien.model.config import Norm
 from mien.model.export import save_config
 from mien.profile import COVERAGE, posterior
+from mien.substance import measure
 from trainer.examples import Example, Split, in_split
 from trainer.scoring import as_turns, halves
 
@@ -25,8 +27,18 @@ UNTAUGHT = Norm(prior_weight=1e9, interval_weight=1e9)
 _INTERVAL_WEIGHTS = np.geomspace(0.05, 500, 1000).tolist()
 
 
-def reference_halves(examples: Sequence[Example]) -> list[Example]:
+@dataclass(frozen=True)
+class Reference:
+    #: Each speaker twice in a row, with half of what they said.
+    halves: list[Example]
+    #: By chat, the speakers of one text, which had to be cut in two.
+    uncut: dict[str, Example]
+
+
+def choose_reference(examples: Sequence[Example], own_speakers: Sequence[Example]) -> Reference:
     """Where the reference split is small, the test split joins it, and at need the training split."""
+    uncut = {s.chat: s for s in own_speakers if len(s.said) == 1 and measure(s.said[0]).weight}
+    examples = [*examples, *(_in_two_turns(s) if s.chat in uncut else s for s in own_speakers)]
     found: list[Example] = []
     for split, wanted in _SPEAKERS_WANTED.items():
         once_each = {(example.chat, example.speaker): example for example in in_split(examples, split)}
@@ -36,26 +48,42 @@ def reference_halves(examples: Sequence[Example]) -> list[Example]:
             f"Only {len(found) // 2} speakers say enough in English to be read in two halves, and "
             f"percentiles need {FEWEST_SPEAKERS}."
         )
-    return found
+    return Reference(found, uncut)
 
 
-def calibrate(folder: Path, reference: Sequence[Example], untaught: Collection[str] = ()) -> None:
-    """Rewrite the bundle's norms, given each reference speaker as two halves."""
+def calibrate(folder: Path, reference: Reference, untaught: Collection[str]) -> None:
+    """Rewrite the bundle's norms."""
     # People who talk to a bot are briefer than those who talk to each other, so each kind counts for half.
-    with_bot = np.array([half.corpus == "written" for half in reference[::2]], int)
+    with_bot = np.array([half.corpus == "written" for half in reference.halves[::2]], int)
     shares = 1 / np.bincount(with_bot)[with_bot]
     # Twice, as the limit on one turn's pull is in the units that the first pass finds.
     for _ in range(2):
         estimator = Estimator(folder, "cpu")
-        weights, means = _read(estimator, reference)
+        weights, means = _read_halves(estimator, reference)
         norms = {
             trait: _norm(weights, column * old.spread + old.centre, shares)
             for (trait, old), column in zip(estimator.config.norms.items(), means.T, strict=True)
         }
-        if in_split(reference, "train"):
+        if in_split(reference.halves, "train"):
             norms = {trait: _cautious(norm) for trait, norm in norms.items()}
         norms |= dict.fromkeys(untaught, UNTAUGHT)
         save_config(folder, msgspec.structs.replace(estimator.config, norms=norms))
+
+
+def _in_two_turns(speaker: Example) -> Example:
+    words = speaker.said[0].split()
+    parts = words[: len(words) // 2], words[len(words) // 2 :]
+    return replace(speaker, turns=[(speaker.speaker, " ".join(part)) for part in parts])
+
+
+def _read_halves(estimator: Estimator, reference: Reference) -> tuple[Array, Array]:
+    """Half a text reads as terser than the whole. So its halves give the noise, and it gives the level."""
+    weights, means = _read(estimator, reference.halves)
+    pairs, chats = means.reshape(-1, 2, means.shape[1]), [half.chat for half in reference.halves[::2]]
+    if cut := [place for place, chat in enumerate(chats) if chat in reference.uncut]:
+        _, wholes = _read(estimator, [reference.uncut[chats[place]] for place in cut])
+        pairs[cut] += (wholes - pairs[cut].mean(axis=1))[:, None]
+    return weights, pairs.reshape(means.shape)
 
 
 def _cautious(norm: Norm) -> Norm:

@@ -14,6 +14,7 @@ from trainer.cli import main
 from trainer.leanings import leanings
 from trainer.pretrained import build_model
 from trainer.recipes import RECIPES
+from trainer.scoring import scores
 
 
 @pytest.fixture
@@ -77,6 +78,13 @@ def test_going_on_from_the_bundled_model_needs_no_corpus_and_keeps_what_is_not_t
     assert loud.affect.valence == pytest.approx(old_loud.affect.valence, abs=0.05)
     assert loud.traits["agreeableness"].score > shy.traits["agreeableness"].score
     assert old_loud.traits["agreeableness"].score > old_shy.traits["agreeableness"].score
+
+
+def test_speakers_of_one_long_text_each_are_centred_on_the_middle(fit, written):
+    texts = [text for example in written if len((text := " ".join(example.said)).split()) > 50][::4][:160]
+    _, tuned = fit([{"speaker": n, "text": t, "openness": n % 5} for n, t in enumerate(texts)], "--steps=1")
+    found = scores(tuned.score(turn for n, text in enumerate(texts) for turn in said(str(n), [text])))
+    assert found.mean(axis=0) == pytest.approx([0.5] * 5, abs=0.1)
 
 
 @pytest.mark.parametrize(
