@@ -21,7 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("trainer").setLevel(logging.INFO)
-    # PyTorch reads this on import. Without it, a quarter of a step on the CPU goes to page faults.
+    # PyTorch reads this on import. Huge pages spare each training step thousands of page faults.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     try:
         with needs_extra("train"):
