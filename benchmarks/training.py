@@ -9,7 +9,7 @@ import torch
 from benchmarks.padded_hade import PaddedHade
 from mien.model.bundle import Array
 from mien.settings import Settings
-from trainer.experiments.dataset import FRIENDS, load_dataset
+from trainer.experiments.loading import FRIENDS, load_dataset
 from trainer.features.nrc_vad import token_vad
 from trainer.models.descent import Network, new_optimizer, train_epoch
 from trainer.models.encoder import Encoder, sent

@@ -98,7 +98,7 @@ def test_every_model_of_an_and_levitan_learns_and_is_not_passed_off_as_theirs(ex
         assert result["traits"]["extraversion"]["auc"] > 0.95, result["model"]
         assert "openness" not in result["traits"]
         assert result["published"] is None
-        assert any("not their paper's tables" in note for note in result["notes"])
+        assert any("not An and Levitan's tables" in note for note in result["notes"])
         assert any("embedding table" in stand_in for stand_in in result["stand_ins"])
     assert "Empath and function-word lists, for LIWC" in results[0]["stand_ins"]
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from mien import TRAITS, MienError
 from tests.trainer.support import rated_turns, save_csv
 from trainer.corpora import load_corpus
-from trainer.experiments.dataset import load_dataset
+from trainer.experiments.loading import load_dataset
 
 
 def read(path, content=None):

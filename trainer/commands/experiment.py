@@ -9,7 +9,7 @@ import torch
 
 from mien.settings import Settings
 from trainer.cache import digest
-from trainer.experiments.dataset import FRIENDS
+from trainer.experiments.loading import FRIENDS
 from trainer.experiments.plan import Plan
 from trainer.experiments.results import as_json
 from trainer.options import PAPERS_SEEDS, REDUCED_SEEDS, Options

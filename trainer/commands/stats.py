@@ -9,7 +9,8 @@ import numpy as np
 from mien import TRAITS
 from mien.settings import Settings
 from trainer.evaluation.tables import markdown_table
-from trainer.experiments.dataset import FRIENDS, Dataset, load_dataset
+from trainer.experiments.dataset import Dataset
+from trainer.experiments.loading import FRIENDS, load_dataset
 from trainer.features.nrc_vad import token_vad
 from trainer.models.encoder import Encoder
 from trainer.models.workbench import BERT

@@ -1,7 +1,7 @@
 """An experiment as its command asks for it, and the run that carries it out."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -11,7 +11,8 @@ import numpy as np
 
 from mien import TRAITS, MienError
 from trainer.cache import digest
-from trainer.experiments.dataset import Dataset, load_dataset
+from trainer.experiments.dataset import Dataset
+from trainer.experiments.loading import load_dataset
 from trainer.experiments.metrics import gain, measure
 from trainer.experiments.protocols import Protocol, Split, folds, require_groups
 from trainer.experiments.published import published
@@ -25,9 +26,6 @@ from trainer.options import PAPERS_SEEDS, Options
 
 log = logging.getLogger(__name__)
 
-_NOT_THEIRS = (
-    "An and Levitan's models, on a corpus that they did not use: these are not their paper's tables."
-)
 _STOPS_EARLY = "training stops once the inner split no longer improves"
 
 
@@ -60,15 +58,8 @@ class Plan:
         found = {name: runner.predictions(name) for name in [*names, *baselines]}
         scores = {name: measure(dataset, p, over_seeds=self.command == "ablate") for name, p in found.items()}
 
-        notes = dataset.notes + ("There is no text, and so no TF-IDF baseline.",) * (not has_text)
-        if set(names) & set(TABLES["an-levitan"]) and {part.name for part in parts} - {
-            "mypersonality",
-            "cxd",
-        }:
-            notes += (_NOT_THEIRS,)
+        notes = (*dataset.notes, *self._notes(parts, names, has_text))
         fewer_seeds = (f"{self.seeds} seeds of {PAPERS_SEEDS}",) * (self.seeds < PAPERS_SEEDS)
-        if self.options.features:
-            notes += (f"Only these feature sets are used: {', '.join(self.options.features)}.",)
 
         def result(name: str) -> Result:
             model, (traits, mean) = models[name], scores[name]
@@ -99,15 +90,23 @@ class Plan:
 
         return Findings(dataset, [result(name) for name in names], found)
 
+    def _notes(self, parts: Sequence[Dataset], names: Sequence[str], has_text: bool) -> Iterator[str]:
+        if not has_text:
+            yield "There is no text, and so no TF-IDF baseline."
+        theirs = all(part.name in ("mypersonality", "cxd") for part in parts)
+        if set(names) & set(TABLES["an-levitan"]) and not theirs:
+            yield "These are not An and Levitan's tables: the models are theirs, but the corpus is not."
+        if self.options.features:
+            yield f"Only these feature sets are used: {', '.join(self.options.features)}."
+
     def _key(self, dataset: Dataset) -> str:
-        """It changes with anything that a finished training depends on."""
+        """Finished trainings are not reused once the user's files or Mien have changed."""
         options = self.options
         files = [Path(name) for name in (*options.vectors, options.liwc) if name]
         files += Path(options.encoder).glob("*") if options.encoder else []
         files += [path for example in dataset.examples for path in example.recordings]
-        return digest(
-            self, dataset.examples, version("mien"), [(f, f.stat().st_mtime) for f in sorted(files)]
-        )
+        changed = [(file, file.stat().st_mtime) for file in sorted(files)]
+        return digest(self, dataset.examples, changed, version("mien"))
 
     def _datasets(self) -> list[Dataset]:
         """The one to train on, and for `cross` the one to test on."""

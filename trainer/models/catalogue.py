@@ -22,6 +22,9 @@ from trainer.models.recurrent import Dialogs, Han, WordLstm, lstm_vocabulary
 from trainer.models.transformer import Transformer, Variant
 from trainer.models.workbench import BERT, ROBERTA, Workbench
 
+#: What it means to cache the lower layers of a model that should run them.
+_SHORTCUTS = {"trained": "only the last layer trains", "frozen": "VAD joins at the last layer"}
+
 
 def build_models(names: Iterable[str], bench: Workbench) -> dict[str, Learner | Blend]:
     """With the parts of any blend among them."""
@@ -53,9 +56,7 @@ def _as_hade_paper(bench: Workbench, build: Callable[[Array], Network], rates: t
 def _transformer(encoder: str, variant: Variant, bench: Workbench) -> Learner:
     shortcut: tuple[str, ...] = ()
     if variant.lower != "cached" and not bench.options.full:
-        shortcut = (
-            "only the last layer trains" if variant.lower == "trained" else "VAD joins at the last layer",
-        )
+        shortcut = (_SHORTCUTS[variant.lower],)
         variant = replace(variant, lower="cached")
     inputs = bench.inputs(encoder, variant.view)
     lexicon = token_vad(inputs.encoder.tokenizer.get_vocab(), bench.options.data) if variant.vad else None
