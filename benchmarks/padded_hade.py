@@ -37,7 +37,7 @@ class PaddedHade(Network):
                 own[dialog, turn] = said[-1]
         encoded = self.bert(sent(tokens).flatten(0, 1), sent(mask).flatten(0, 1))
         pooled = encoded.pooler_output.unflatten(0, own.shape)
-        logits = self.flow(self.project(pooled), sent(own), sent(mask.any(axis=2)))
+        logits = self.flow(self.project(pooled), sent(own), sent(mask[..., 0]))
 
         targets = sent(np.where(mask[..., None], self.token_vad[tokens], np.nan)).float().nanmean(dim=2)
         rated = ~targets[..., 0].isnan()
