@@ -215,7 +215,10 @@ def test_an_experiment_that_cannot_run_says_why(corpus, tmp_path, capsys, words,
 
 
 def test_stats_gives_the_counts_of_section_5_1(shared_data, capsys):
-    assert main(["stats", "--json", "--data", shared_data]) == 0
-    found = json.loads(capsys.readouterr().out)
+    status, printed = main(["stats", "--json", "--data", shared_data]), capsys.readouterr()
+    if "Cannot load the encoder" in printed.err:
+        pytest.skip("the Hugging Face hub cannot be reached")
+    assert status == 0
+    found = json.loads(printed.out)
     for name, published in found["published"].items():
         assert found["measured"][name] == pytest.approx(published, rel=0.001), name

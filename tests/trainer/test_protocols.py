@@ -7,7 +7,15 @@ from sklearn import metrics
 from trainer.examples import Example
 from trainer.experiments.dataset import as_classes
 from trainer.experiments.metrics import measure, scorer
-from trainer.experiments.protocols import Candidate, choose, fit_and_choose, folds
+from trainer.experiments.protocols import (
+    Candidate,
+    choose,
+    f1_shortfall,
+    fit_and_choose,
+    folds,
+    mistakes,
+    squared_error,
+)
 from trainer.experiments.runner import Runner
 from trainer.models.classical import Classical, ridges, tfidf_features
 from trainer.models.learner import Learner
@@ -39,9 +47,11 @@ def people(count, turns):
 
 
 def accuracy(dataset, learner, protocol, folder):
-    runner = Runner(
-        dataset, protocol, folds(protocol, dataset.groups, 10, 0), {"m": learner}, folder / protocol
+    error, splits = (
+        {"nested": squared_error, "paper": mistakes}[protocol],
+        folds(protocol, dataset.groups, 10, 0),
     )
+    runner = Runner(dataset, protocol, error, splits, {"m": learner}, folder / protocol)
     _, mean = measure(dataset, runner.predictions("m"), over_seeds=False)
     return mean.intervals["accuracy"]
 
@@ -68,18 +78,18 @@ def test_under_nested_the_test_folds_labels_change_nothing_and_no_group_is_on_tw
     assert sorted(np.concatenate([split.test for split in splits])) == list(range(150))
 
     split, learner = splits[0], Guesser(quick)
-    choice = fit_and_choose(learner, "nested", split, labels, groups)
+    choice = fit_and_choose(learner, "nested", squared_error, split, labels, groups)
     for train, held in learner.seen:
         assert not set(groups[train]) & set(groups[held])
     assert not set(groups[choice.judges]) & set(groups[split.test])
     labels[split.test] = 1 - labels[split.test]
-    assert fit_and_choose(learner, "nested", split, labels, groups).names == choice.names
+    assert fit_and_choose(learner, "nested", squared_error, split, labels, groups).names == choice.names
 
 
 def test_training_stops_once_patience_runs_out_and_each_trait_keeps_its_best():
     guesses = [[0.6] * 5, [0.8] * 5, [0.9, 0.1, 0.1, 0.1, 0.1], [0.5] * 5, [1.0] * 5]
     candidates = (Candidate(str(n), np.array([row]), np.array([row])) for n, row in enumerate(guesses))
-    choice = choose("nested", candidates, np.array([0]), np.ones((1, 5)), patience=2)
+    choice = choose(squared_error, candidates, np.array([0]), np.ones((1, 5)), patience=2)
     assert choice.names == ["2", "1", "1", "1", "1"]
     assert choice.on_test.tolist() == [[0.9, 0.8, 0.8, 0.8, 0.8]]
 
@@ -95,6 +105,7 @@ def test_the_metrics_are_scikit_learns_with_ties_gaps_and_weights(seed):
     expected = [metric(labels, scores > 0.5, **weighted) for metric in counted]
     expected.append(metrics.roc_auc_score(labels, scores, **weighted))
     assert scorer(truth, guesses, np.zeros(80, int))(weights)[:, 0] == pytest.approx(expected)
+    assert 1 - f1_shortfall(truth, guesses) == pytest.approx(metrics.f1_score(labels, scores > 0.5))
 
 
 def test_auc_never_ranks_one_folds_outputs_against_anothers():

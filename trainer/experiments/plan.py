@@ -14,7 +14,16 @@ from trainer.cache import digest
 from trainer.experiments.dataset import Dataset
 from trainer.experiments.loading import load_dataset
 from trainer.experiments.metrics import gain, measure
-from trainer.experiments.protocols import Protocol, Split, folds, require_groups
+from trainer.experiments.protocols import (
+    Error,
+    Protocol,
+    Split,
+    f1_shortfall,
+    folds,
+    mistakes,
+    require_groups,
+    squared_error,
+)
 from trainer.experiments.published import published
 from trainer.experiments.results import FORMAT_VERSION, Baseline, Findings, Result
 from trainer.experiments.runner import Runner
@@ -53,7 +62,8 @@ class Plan:
         baselines = ["majority", *["tfidf"] * has_text, *["always-yes"] * (self.command == "ablate")]
         models = build_models([*names, *baselines], bench)
 
-        runner = Runner(dataset, self.protocol, self._splits(parts), models, unfinished / self._key(dataset))
+        folder = unfinished / self._key(dataset)
+        runner = Runner(dataset, self.protocol, self._error(), self._splits(parts), models, folder)
         runner.train(workers)
         found = {name: runner.predictions(name) for name in [*names, *baselines]}
         scores = {name: measure(dataset, p, over_seeds=self.command == "ablate") for name, p in found.items()}
@@ -130,6 +140,11 @@ class Plan:
                 raise MienError(f"--model {asked} needs text, and there is only audio. Try --model mlp-2.")
             names += able
         return list(dict.fromkeys(names))
+
+    def _error(self) -> Error:
+        if self.protocol == "nested":
+            return squared_error
+        return f1_shortfall if self.command == "ablate" else mistakes  # what the paper's table reports
 
     def _splits(self, parts: Sequence[Dataset]) -> list[Split]:
         groups = parts[0].groups

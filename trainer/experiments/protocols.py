@@ -1,6 +1,6 @@
 """The two protocols: who is tested on, and who decides the epoch and the settings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -16,6 +16,8 @@ MEANINGS: dict[Protocol, str] = {
     "nested": "Folds are grouped by speaker, scene or video. Inner splits choose epochs and settings.",
     "paper": "Folds are plain random, and the test fold chooses epochs and settings, which inflates scores.",
 }
+#: From labels and probabilities to a number for each trait. The candidate with the least is chosen.
+Error = Callable[[Array, Array], Array]
 FEWEST_GROUPS = 20
 _QUICK_INNER_FOLDS = 5
 #: A slow model trains once, and one part in this many judges its epochs.
@@ -59,12 +61,26 @@ def require_groups(name: str, groups: Array, fold_count: int) -> None:
         )
 
 
+def squared_error(truth: Array, probabilities: Array) -> Array:
+    """`nested` judges by this, as it is less noisy than accuracy."""
+    return np.asarray(np.nansum((truth - probabilities) ** 2, axis=0))
+
+
+def mistakes(truth: Array, probabilities: Array) -> Array:
+    return squared_error(truth, probabilities > 0.5)
+
+
+def f1_shortfall(truth: Array, probabilities: Array) -> Array:
+    wrong, hits = mistakes(truth, probabilities), ((truth == 1) & (probabilities > 0.5)).sum(axis=0)
+    return np.asarray(wrong / np.maximum(wrong + 2 * hits, 1))
+
+
 def fit_and_choose(
-    learner: Learner, protocol: Protocol, split: Split, labels: Array, groups: Array
+    learner: Learner, protocol: Protocol, error: Error, split: Split, labels: Array, groups: Array
 ) -> Choice:
     if protocol == "paper":
         found = learner.candidates(split.train, labels[split.train], split.test, split.seed)
-        return choose(protocol, (Candidate(name, p, p) for name, p in found), split.test, labels)
+        return choose(error, (Candidate(name, p, p) for name, p in found), split.test, labels)
 
     count, used = (_QUICK_INNER_FOLDS, _QUICK_INNER_FOLDS) if learner.quick else (_JUDGING_PART, 1)
     inner = [
@@ -82,22 +98,16 @@ def fit_and_choose(
             yield Candidate(alike[0][0], np.vstack(on_judges), np.mean(on_test, axis=0))
 
     judges = np.concatenate([rows for _, rows in inner])
-    return choose(protocol, candidates(), judges, labels, learner.patience)
+    return choose(error, candidates(), judges, labels, learner.patience)
 
 
 def choose(
-    protocol: Protocol,
-    candidates: Iterable[Candidate],
-    judges: Array,
-    labels: Array,
-    patience: int | None = None,
+    error: Error, candidates: Iterable[Candidate], judges: Array, labels: Array, patience: int | None = None
 ) -> Choice:
-    """`paper` takes the best accuracy. `nested` takes the least squared error, which is less noisy."""
-    seen, errors, truth = [], [], labels[judges]
+    seen, errors = [], []
     for candidate in candidates:
-        gaps = np.abs(truth - (candidate.on_judges > 0.5 if protocol == "paper" else candidate.on_judges))
         seen.append(candidate)
-        errors.append(np.nansum(gaps**2, axis=0))
+        errors.append(error(labels[judges], candidate.on_judges))
         if patience and len(seen) - np.sum(errors, axis=1).argmin() > patience:
             break
     best, traits = np.argmin(errors, axis=0), np.arange(len(TRAITS))

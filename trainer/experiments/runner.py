@@ -15,7 +15,7 @@ from mien.model.bundle import Array
 from trainer.cache import Arrays, cached, stored
 from trainer.experiments.dataset import Dataset
 from trainer.experiments.parallel import run_jobs
-from trainer.experiments.protocols import Candidate, Choice, Protocol, Split, choose, fit_and_choose
+from trainer.experiments.protocols import Candidate, Choice, Error, Protocol, Split, choose, fit_and_choose
 from trainer.models.learner import Blend, Learner
 from trainer.progress import progress
 
@@ -50,6 +50,7 @@ class _Training(NamedTuple):
 class Runner:
     dataset: Dataset
     protocol: Protocol
+    error: Error
     splits: Sequence[Split]
     #: Those asked for, and the parts of blends.
     models: Mapping[str, Learner | Blend]
@@ -90,7 +91,7 @@ class Runner:
                 )
                 for weight in _BLEND_WEIGHTS
             )
-            return choose(self.protocol, blends, one.judges, self.dataset.labels)
+            return choose(self.error, blends, one.judges, self.dataset.labels)
         choices = [self._choice(training) for training in self._needs(name, split)]
         by_trait = list(enumerate(choices if model.per_trait else choices * len(TRAITS)))
         return Choice(
@@ -107,7 +108,7 @@ class Runner:
             if training.trait is not None:
                 labels = np.where(np.arange(len(TRAITS)) == training.trait, labels, np.nan)
             split = self.splits[training.split]
-            choice = fit_and_choose(learner, self.protocol, split, labels, self.dataset.groups)
+            choice = fit_and_choose(learner, self.protocol, self.error, split, labels, self.dataset.groups)
             return choice._asdict() | {"names": np.frombuffer(msgspec.json.encode(choice.names), np.uint8)}
 
         arrays = cached(self.folder, training.key, compute)

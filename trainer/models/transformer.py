@@ -64,7 +64,7 @@ class Transformer(Network):
             self.head = nn.Sequential(nn.Dropout(0.1), nn.Linear(width, len(TRAITS)))
         if variant.vad:
             self.vad = nn.Linear(width, 3) if variant.vad == "task" else nn.Linear(3, width)
-            # From a random start, the first steps go to undoing it, and wreck the pretrained layer.
+            # From a random start, its error swamps the traits' and the model barely learns.
             nn.init.zeros_(self.vad.weight)
             nn.init.constant_(self.vad.bias, 0.5 * (variant.vad == "task"))
 
