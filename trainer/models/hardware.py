@@ -8,7 +8,7 @@ def device() -> torch.device:
 
 
 def has_bfloat16() -> bool:
-    """In hardware, where it doubles the speed. Emulated, it is slower than float32."""
+    """In hardware, where it speeds up matrix products. Emulated, it is slower than float32."""
     if torch.cuda.is_available():
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
