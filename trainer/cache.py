@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 from safetensors.numpy import load_file, save_file
 
 from mien.model.bundle import Array
+from trainer.atomic import written_whole
 
 Arrays = dict[str, Array]
 
@@ -31,8 +31,6 @@ def cached(folder: Path, key: str, compute: Callable[[], Arrays]) -> Arrays:
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
         arrays = {name: array.copy(order="C") for name, array in compute().items()}
-        # Moved into place whole, so that neither a kill nor a second run leaves half a file.
-        with TemporaryDirectory(dir=folder) as aside:
-            save_file(arrays, Path(aside) / path.name)
-            (Path(aside) / path.name).replace(path)
+        with written_whole(path) as draft:
+            save_file(arrays, draft)
     return load_file(path)

@@ -5,11 +5,11 @@ import io
 import logging
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from urllib.request import urlopen
 from zipfile import BadZipFile, ZipFile
 
 from mien import MienError
+from trainer.atomic import written_whole
 from trainer.publishers import Publisher
 
 log = logging.getLogger(__name__)
@@ -40,9 +40,8 @@ def download(publisher: Publisher, path: Path) -> None:
     if not (right := [copy for copy in copies if hashlib.sha256(copy).hexdigest() == pinned]):
         raise DownloadError(f"{address} has no {path.name} with the pinned checksum {pinned}.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent) as aside:
-        (Path(aside) / path.name).write_bytes(right[0])
-        (Path(aside) / path.name).replace(path)
+    with written_whole(path) as draft:
+        draft.write_bytes(right[0])
 
 
 def _members(archive: bytes, name: str) -> list[bytes]:

@@ -12,6 +12,7 @@ from mien.model.config import Norm
 from mien.model.export import refuse_to_overwrite, save_bundle
 from trainer.cache import digest
 from trainer.lessons import gather_lessons
+from trainer.models.hardware import device
 from trainer.norms import calibrate
 from trainer.precision import choose_int8_layers, round_weights
 from trainer.pretrained import build_model
@@ -27,7 +28,7 @@ def fit(recipe: Recipe, corpus_names: Sequence[str], data: str | None, out: Path
     torch.manual_seed(seed)
     texts = sorted({text for examples in training.values() for e in examples for _, text in e.turns})
     model, tokenizer = build_model(recipe, texts)
-    model.to("cuda" if torch.cuda.is_available() else "cpu")
+    model.to(device())
     # Named after its inputs, so that only the same run resumes from it.
     checkpoint = out / f"checkpoint-{digest(recipe, training, seed)[:8]}.pt"
     out.mkdir(parents=True, exist_ok=True)

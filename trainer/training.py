@@ -12,6 +12,7 @@ from torch import Tensor
 
 from mien.model.hade import Hade
 from trainer.affect import Lexicon, Vad
+from trainer.atomic import written_whole
 from trainer.examples import Example
 from trainer.forward import add_up, distinct_texts, encode_texts, read_windows
 from trainer.leanings import MODEL_LABELLED, leanings
@@ -59,8 +60,8 @@ class Training:
             if step % CHECKPOINT_STEPS == 0:
                 log.info("Step %d of %d, stage %d, loss %.3f", step, steps, 2 - first_stage, loss.item())
                 state = {"model": self.model.state_dict(), "optimizer": optimizer.state_dict(), "step": step}
-                torch.save(state, checkpoint.with_suffix(".part"))
-                checkpoint.with_suffix(".part").replace(checkpoint)
+                with written_whole(checkpoint) as draft:
+                    torch.save(state, draft)
         self.model.eval()
 
     def loss(self, step: int, *, with_vad: bool) -> Tensor:

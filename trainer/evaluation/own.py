@@ -1,5 +1,7 @@
 """Agreement with a user's own labels, and whether it is any better than a baseline's."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,7 @@ from mien import TRAITS, Estimator, MienError
 from mien.model.bundle import DEFAULT_BUNDLE, Array
 from trainer.corpora import load_corpus
 from trainer.evaluation.baselines import tfidf_ridge
-from trainer.evaluation.tables import Row, Table, bootstrap, correlations, verdict
+from trainer.evaluation.tables import Figure, Row, Table, bootstrap, correlations, verdict
 from trainer.examples import FEWEST_TESTED, in_split, per_speaker
 from trainer.scoring import final_scores
 
@@ -34,12 +36,14 @@ def own_agreement(path: str, estimator: Estimator, data: str | None) -> Table:
         by_trait = correlations(scores[rows], labels[rows])[rated]
         return np.append(by_trait, by_trait.mean())
 
-    def row(scores: Array, less: Array) -> Row:
-        columns = [*np.array(TRAITS)[rated].tolist(), "mean"]
-        return bootstrap(columns, lambda rows: agreement(scores, rows) - agreement(less, rows), groups)
+    def row(statistic: Callable[[Array], Array]) -> Row:
+        return bootstrap([*np.array(TRAITS)[rated].tolist(), "mean"], statistic, groups)
+
+    def gain(baseline: Array) -> Figure:
+        return row(lambda rows: agreement(ours, rows) - agreement(baseline, rows))["mean"]
 
     return Table(
         f"{path}: Pearson's r on {len(tested):,} speakers, {'held out' if seen else 'the whole file'}",
-        {judge: row(scores, np.zeros(labels.shape)) for judge, scores in ({name: ours} | baselines).items()},
-        verdict=verdict(name, {judge: row(ours, scores)["mean"] for judge, scores in baselines.items()}, "r"),
+        {judge: row(partial(agreement, scores)) for judge, scores in ({name: ours} | baselines).items()},
+        verdict=verdict(name, {judge: gain(scores) for judge, scores in baselines.items()}, "r"),
     )

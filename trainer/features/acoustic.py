@@ -39,6 +39,5 @@ def _of_file(path: Path) -> Array:
         samples = read_samples(path)
         return {"is09": _extractor.features(np.pad(samples, (0, max(0, _FEWEST_SAMPLES - len(samples)))))}
 
-    return cached(cache_folder("is09"), hashlib.sha256(path.read_bytes()).hexdigest(), extract)[
-        "is09"
-    ].ravel()
+    key = hashlib.sha256(path.read_bytes()).hexdigest()
+    return cached(cache_folder("is09"), key, extract)["is09"].ravel()

@@ -24,7 +24,7 @@ class Tokens(NamedTuple):
 
     ids: tuple[int, ...]
     #: For each token, whether the analysed speaker said it.
-    own: tuple[bool, ...] = ()
+    own: tuple[bool, ...]
     #: Whether the encoder is told so, through its segment embeddings.
     marked: bool = False
 

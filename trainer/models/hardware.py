@@ -1,4 +1,4 @@
-"""Where the experiments' networks run, and in what precision."""
+"""Where networks train, and in what precision."""
 
 import torch
 

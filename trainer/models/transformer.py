@@ -13,6 +13,7 @@ from mien import TRAITS
 from mien.model.batching import group_by_length, pad
 from mien.model.bundle import Array
 from mien.model.hade import DialogFlow, turn_projection
+from trainer.corpora.labels import known_mean
 from trainer.examples import Example
 from trainer.losses import cross_entropy, vad_error
 from trainer.models.descent import Network
@@ -78,7 +79,7 @@ class Transformer(Network):
         loss = cross_entropy(self._traits(rows, pooled), labels)
         if self.variant.vad == "task" and epoch <= FIRST_STAGE_EPOCHS:
             # A mean, where equation 3 has a sum, which would measure little but length.
-            targets = np.ma.masked_invalid(self._word_vad(numbers)).mean(axis=1).filled(np.nan)
+            targets = known_mean(self._word_vad(numbers).swapaxes(0, 1))
             loss = loss + 3 * vad_error(self.vad(pooled).float(), targets.tolist())
         return loss
 
