@@ -12,7 +12,7 @@ from mien.errors import MienError, needs_extra
 from mien.settings import Settings
 from trainer.models.names import TABLES, TITLES
 from trainer.options import FEATURE_KINDS, PAPERS_SEEDS, REDUCED_SEEDS
-from trainer.recipes import RECIPES
+from trainer.recipes import RECIPES, Student
 
 _CORPUS = "a corpus's name, or a CSV or JSON Lines file of rated turns"
 
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"trainer: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        resumes = args.module == "experiment" or (args.module == "fit" and args.model != "voice")
+        resumes = args.module in ("experiment", "distil") or (args.module == "fit" and args.model != "voice")
         print("trainer: stopped." + " The same command resumes." * resumes, file=sys.stderr)
         return 130
     return 0
@@ -70,6 +70,8 @@ def _parser() -> argparse.ArgumentParser:
     stats.add_argument("--encoder", help="count this encoder's tokens, rather than BERT's")
 
     _fit_flags(command("fit", "fit", "train a model bundle"))
+
+    _distil_flags(command("distil", "distil", "shrink a bundle into a faster one that reads turns alike"))
 
     evaluate = command("evaluate", "evaluate", "measure a bundle beside the baselines")
     evaluate.add_argument("--corpus", action="append", help=f"a check, {_CORPUS}; repeatable (default: all)")
@@ -117,6 +119,17 @@ def _fit_flags(parser: argparse.ArgumentParser) -> None:
     add("--model", choices=[*RECIPES, "voice"], help="start afresh: chat, the paper's hade, or voice")
     add("--encoder", help="start afresh from this BERT: a name on the Hugging Face hub, or a folder")
     add("--steps", type=_at_least(1), help="another number of training steps")
+    add("--seed", type=_at_least(0), default=0)
+
+
+def _distil_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--from", dest="teacher", metavar="BUNDLE", required=True, help="the bundle to learn from")
+    add("--out", type=Path, required=True, help="the new bundle's folder, which also names the model")
+    add("--corpus", action="append", help=f"{_CORPUS}; repeatable (default: those of the bundled model)")
+    add("--layers", type=_at_least(1), default=Student.layers, help="default %(default)s")
+    add("--units", type=_at_least(1), default=Student.units, help="in a feed-forward block (%(default)s)")
+    add("--steps", type=_at_least(1), default=Student.steps, help="default %(default)s")
     add("--seed", type=_at_least(0), default=0)
 
 

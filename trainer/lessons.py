@@ -35,12 +35,7 @@ class Lessons:
 
 
 def gather_lessons(names: Sequence[str], data: str | None, start: str | None) -> Lessons:
-    corpora = {name: load_corpus(name, data) for name in names}
-    training = {name: _trainable(name, examples) for name, examples in corpora.items()}
-    known = [example for name in corpora if name in CORPORA for example in corpora[name]]
-    own = per_speaker(example for name in corpora if name not in CORPORA for example in corpora[name])
-    reference = choose_reference(known, own)
-
+    training, reference = _split(names, data)
     pooled = [example for examples in training.values() for example in examples]
     labels, groups = np.array([e.traits for e in pooled]), np.array([e.group for e in pooled])
     taught = teachable(labels, groups, _FEWEST_RATED)
@@ -57,6 +52,25 @@ def gather_lessons(names: Sequence[str], data: str | None, start: str | None) ->
     sentences = [(text, found.affect) for text, found in zip(texts, old.runner.encode(texts), strict=True)]
     untaught = [trait for trait in untaught if old.config.norms[trait] == UNTAUGHT]
     return Lessons(training, reference, sentences, None, untaught)
+
+
+def gather_texts(
+    names: Sequence[str], data: str | None, *, with_emobank: bool
+) -> tuple[dict[str, list[str]], Reference]:
+    """For distilling, which needs no labels: the turns of each corpus's training split."""
+    training, reference = _split(names, data)
+    texts = {name: {text for e in found for _, text in e.turns} for name, found in training.items()}
+    if with_emobank and set(names) <= CORPORA.keys():
+        texts["emobank"] = {text for text, _ in load_emobank(data, "train")}
+    return {name: sorted(filter(str.strip, said)) for name, said in texts.items()}, reference
+
+
+def _split(names: Sequence[str], data: str | None) -> tuple[dict[str, list[Example]], Reference]:
+    corpora = {name: load_corpus(name, data) for name in names}
+    training = {name: _trainable(name, examples) for name, examples in corpora.items()}
+    known = [example for name in corpora if name in CORPORA for example in corpora[name]]
+    own = per_speaker(example for name in corpora if name not in CORPORA for example in corpora[name])
+    return training, choose_reference(known, own)
 
 
 def _trainable(name: str, examples: Sequence[Example]) -> list[Example]:

@@ -28,6 +28,18 @@ class Recipe:
     start: str | None = None
 
 
+@dataclass(frozen=True)
+class Student:
+    """What `trainer distil` keeps of its teacher's encoder, and how long it teaches."""
+
+    layers: int = 2
+    #: In each layer's feed-forward block.
+    units: int = 768
+    steps: int = 4000
+    turns_per_step: int = 96
+    rate: float = 6e-4
+
+
 RECIPES = {
     "chat": Recipe(
         encoder="sentence-transformers/all-MiniLM-L6-v2",

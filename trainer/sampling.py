@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from mien.model.config import Architecture
 from mien.substance import measure
@@ -12,6 +12,7 @@ from trainer.rewording import as_recognised, swap_gender
 
 # Self-reports say little about how someone comes across, so they are drawn least. Other corpora weigh 1.
 _WEIGHTS = {"impressions": 0.28, "sentences": 0.12, "ipip": 0.05, "persuasion-for-good": 0.06, "casino": 0.02}
+_WEIGHTS["emobank"] = 0.3  # only a student is taught the traits of its sentences
 _MOST_READ_TURNS = 5
 _REMIXED_SHARE = 0.7
 _SWAPPED_SHARE = 0.5
@@ -19,6 +20,8 @@ _CROPPED_FROM_WORDS = 30
 _RECOGNISED_SHARE = 0.08
 #: As in a profile, a little evidence is shrunk toward the average speaker.
 _PRIOR_WEIGHT = 2.0
+
+T = TypeVar("T")
 
 
 class Sample(NamedTuple):
@@ -35,7 +38,7 @@ class _Line(NamedTuple):
     weight: float = 0.0
 
 
-def draw_examples(corpora: Mapping[str, Sequence[Example]], count: int, random: Random) -> list[Example]:
+def draw_examples(corpora: Mapping[str, Sequence[T]], count: int, random: Random) -> list[T]:
     names = random.choices(list(corpora), [_WEIGHTS.get(name, 1.0) for name in corpora], k=count)
     return [random.choice(corpora[name]) for name in names]
 

@@ -1,6 +1,5 @@
 """HADE's two-stage training (section 4.2.4), resumable from a checkpoint."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from torch import Tensor
 
 from mien.model.hade import Hade
 from trainer.affect import Lexicon, Vad
-from trainer.atomic import written_whole
+from trainer.descent import descend
 from trainer.examples import Example
 from trainer.forward import add_up, distinct_texts, encode_texts, read_windows
 from trainer.leanings import MODEL_LABELLED, leanings
@@ -20,9 +19,6 @@ from trainer.losses import cross_entropy, vad_error
 from trainer.recipes import Recipe
 from trainer.sampling import draw_examples, draw_samples
 
-log = logging.getLogger(__name__)
-
-CHECKPOINT_STEPS = 50
 #: Where a recipe gives no steps: how often an example is drawn, within the fewest and the most steps.
 _PASSES, _STEPS = 4, (100, 1400)
 
@@ -38,30 +34,13 @@ class Training:
     seed: int
 
     def run(self, checkpoint: Path) -> None:
-        optimizer, done = self._optimizer(), 0
-        if checkpoint.exists():
-            saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-            self.model.load_state_dict(saved["model"])
-            optimizer.load_state_dict(saved["optimizer"])
-            done = saved["step"]
-            log.info("Resuming after step %d", done)
+        steps = self.recipe.steps or self._suitable_steps()
+
+        def loss(step: int) -> Tensor:
+            return self.loss(step, with_vad=step <= self.recipe.first_stage * steps)
 
         self.model.train()
-        steps = self.recipe.steps or self._suitable_steps()
-        for step in range(done + 1, steps + 1):
-            first_stage = step <= self.recipe.first_stage * steps
-            for group in optimizer.param_groups:
-                group["lr"] = group["peak"] * min(step / (0.05 * steps), (steps + 1 - step) / steps)
-            loss = self.loss(step, with_vad=first_stage)
-            optimizer.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
-            optimizer.step()
-            if step % CHECKPOINT_STEPS == 0:
-                log.info("Step %d of %d, stage %d, loss %.3f", step, steps, 2 - first_stage, loss.item())
-                state = {"model": self.model.state_dict(), "optimizer": optimizer.state_dict(), "step": step}
-                with written_whole(checkpoint) as draft:
-                    torch.save(state, draft)
+        descend(self.model, loss, steps, (self.recipe.encoder_rate, self.recipe.head_rate), checkpoint)
         self.model.eval()
 
     def loss(self, step: int, *, with_vad: bool) -> Tensor:
@@ -91,15 +70,3 @@ class Training:
     def _suitable_steps(self) -> int:
         examples = sum(map(len, self.corpora.values()))
         return min(max(_PASSES * examples // self.recipe.speakers_per_step, _STEPS[0]), _STEPS[1])
-
-    def _optimizer(self) -> torch.optim.Optimizer:
-        trained = {name: value for name, value in self.model.named_parameters() if value.requires_grad}
-        encoder = [value for name, value in trained.items() if name.startswith("utterance.bert.")]
-        heads = [value for name, value in trained.items() if not name.startswith("utterance.bert.")]
-        return torch.optim.AdamW(
-            [
-                {"params": encoder, "peak": self.recipe.encoder_rate},
-                {"params": heads, "peak": self.recipe.head_rate},
-            ],
-            fused=True,
-        )

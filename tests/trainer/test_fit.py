@@ -8,7 +8,7 @@ import torch
 from mien import TRAITS, Estimator
 from tests.support import final, said
 from tests.trainer.support import MANNERS, rated_turns, save_csv
-from trainer import training
+from trainer import descent, training
 from trainer.affect import Lexicon, load_emobank
 from trainer.cli import main
 from trainer.leanings import leanings
@@ -116,7 +116,7 @@ def test_the_paper_recipe_trains_only_the_last_layer_and_stage_two_drops_the_vad
 
 
 def test_a_resumed_run_equals_an_unbroken_one(new_training, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "CHECKPOINT_STEPS", 4)
+    monkeypatch.setattr(descent, "CHECKPOINT_STEPS", 4)
     unbroken, resumed = new_training("chat", steps=7), new_training("chat", steps=7)
     unbroken.run(tmp_path / "checkpoint.pt")
     steps, loss = [], training.Training.loss

@@ -29,8 +29,12 @@ def run(args: Namespace) -> None:
     corpora = args.corpus or list(SHIPPABLE)
     recipe = _recipe(args, own_files=not set(corpora) & CORPORA.keys())
     fit(replace(recipe, steps=args.steps or recipe.steps), corpora, settings.data, args.out, args.seed)
+    report_on(args, corpora if recipe.start else [*corpora, "emobank"], settings)
+
+
+def report_on(args: Namespace, corpora: list[str], settings: Settings) -> None:
     log.info("Wrote %s. Serve it with `mien serve --model %s`.", args.out, args.out)
-    report(corpora if recipe.start else [*corpora, "emobank"], settings, as_json=args.json)
+    report(corpora, settings, as_json=args.json)
 
 
 def _recipe(args: Namespace, *, own_files: bool) -> Recipe:
