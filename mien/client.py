@@ -57,7 +57,8 @@ class Client:
         if isinstance(event, Turn):
             conversation = self.pseudonym(event.conversation)
             # A record's own time is in milliseconds, too coarse to order a speaker's chats in a backlog.
-            said = event.time or datetime.fromtimestamp(happened or time.time(), timezone.utc)
+            moment = happened or max(time.time(), now_ms / 1000)
+            said = event.time or datetime.fromtimestamp(moment, timezone.utc)
             turn = msgspec.structs.replace(event, conversation=conversation, speaker=speaker, time=said)
             for part in with_recording(turn, turn.audio) if turn.audio else [turn]:
                 self._writer.send(topic, conversation, encode_event(part), timestamp=sent_ms)
@@ -82,7 +83,7 @@ class Client:
     def exposures(self) -> Iterator[Exposure]:
         """The exposures that Kafka holds now."""
         topic, decoder = self._topics.exposures, msgspec.json.Decoder(Exposure)
-        with closing(Reader(self.settings, topic, self._writer.partitions(topic), {})) as reader:
+        with closing(Reader(self.settings, topic, range(self._writer.partitions(topic)), {})) as reader:
             while not reader.caught_up:
                 records = reader.poll(1, limit=1000)
                 yield from filter(None, (reader.decode(record, decoder) for record in records))

@@ -11,9 +11,23 @@ class MienError(Exception):
 class EventError(MienError, ValueError):
     """An event is malformed or past a limit. Sending it again will not help."""
 
+    def __init__(self, reason: str, found: str | None = None) -> None:
+        super().__init__(reason if found is None else f"{reason}, not {found!r}")
+        #: Without what was found, which may be a user's words in the wrong field.
+        self.reason = reason
+
 
 class AudioError(EventError):
     """A turn's audio cannot be used. Its text still counts."""
+
+
+class ModelError(EventError):
+    """The model failed on one turn, and works on others."""
+
+    def __init__(self, cause: Exception) -> None:
+        super().__init__(
+            f"the model failed on this turn ({type(cause).__name__})"
+        )  # its message may quote it
 
 
 class BrokerError(MienError):

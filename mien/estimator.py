@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from pathlib import Path
@@ -10,23 +10,28 @@ from typing import TypeVar
 
 import numpy as np
 
-from mien.errors import AudioError, needs_extra
+from mien.errors import AudioError, EventError, ModelError, needs_extra
 from mien.estimates import TRAITS, Affect, Estimate
 from mien.events import Erase, EventLike, Turn, check_event
 from mien.explanation import Influence, influences
+from mien.marks import tag
+from mien.model.isolation import isolating
 from mien.model.runner import Encoded, Runner, View
+from mien.model.turn_cache import TurnCache
 from mien.profile import Observation, Profile
 from mien.settings import Settings
 from mien.substance import measure
 from mien.voice.evidence import Speech, VoiceReader
 from mien.voice.held import HeldChunks
-from mien.window import Line, Window
+from mien.window import Window
 
 log = logging.getLogger(__name__)
 
 BATCH_TURNS = 512
 
 T = TypeVar("T")
+#: By text.
+Encodings = dict[str, Encoded | ModelError]
 
 
 def full_batches(items: Iterable[T]) -> Iterator[list[T]]:
@@ -35,8 +40,9 @@ def full_batches(items: Iterable[T]) -> Iterator[list[T]]:
         yield batch
 
 
-def _log_bad_audio(place: int, error: AudioError) -> None:
-    log.warning("Left out the audio of event %d of the batch: %s", place, error)
+def _log_error(place: int, error: EventError) -> None:
+    part = "the audio of " if isinstance(error, AudioError) else ""
+    log.warning("Left out %sevent %d of the batch: %s", part, place, error)
 
 
 @dataclass
@@ -50,12 +56,13 @@ class State:
     def erase(self, speaker: str) -> None:
         self.held.forget(speaker)
         if self.profiles.pop(speaker, None):
+            forgotten = tag(speaker)
             for window in self.windows.values():
-                window.forget(speaker)
+                window.forget(forgotten)
 
 
 class Estimator:
-    """Estimates how speakers come across. It holds a model and no state of its own.
+    """Estimates how speakers come across. It holds a model, and nothing about any speaker.
 
     >>> turn = {"conversation": "c-17", "speaker": "u-42", "text": "Oh wow, thank you!"}
     >>> state, [estimate] = Estimator().update(State(), [turn])
@@ -69,9 +76,12 @@ class Estimator:
         device: str | None = None,
         voice: bool | None = None,
         voice_model: str | Path | None = None,
+        turn_cache: int | None = None,
     ) -> None:
         """Each argument defaults to its `MIEN_*` variable."""
-        settings = Settings.load(model=model, device=device, voice=voice, voice_model=voice_model)
+        settings = Settings.load(
+            model=model, device=device, voice=voice, voice_model=voice_model, turn_cache=turn_cache
+        )
         #: None while voice is off.
         self.voice: VoiceReader | None = None
         self._told_of_voice = False
@@ -82,8 +92,13 @@ class Estimator:
             self.voice, self._listener = open_voice(settings.voice_model), Listener()
         self.runner = Runner(settings.model, settings.device)
         self.config = self.runner.config
+        self._bot_turns = TurnCache(settings.turn_cache)
         self._centres = np.array([self.config.norms[trait].centre for trait in TRAITS])
         self._spreads = np.array([self.config.norms[trait].spread for trait in TRAITS])
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Estimator":
+        return cls(settings.model, settings.device, settings.voice, settings.voice_model, settings.turn_cache)
 
     def score(self, events: Iterable[EventLike]) -> Iterator[Estimate]:
         """Yield an estimate for each user turn, starting from no state."""
@@ -95,13 +110,13 @@ class Estimator:
         self,
         state: State,
         events: Iterable[EventLike],
-        on_bad_audio: Callable[[int, AudioError], None] = _log_bad_audio,
+        on_error: Callable[[int, EventError], None] = _log_error,
     ) -> tuple[State, list[Estimate]]:
         """Apply a batch of events; return the state and an estimate for each new user turn.
 
         The state is advanced in place, as a copy would grow with every speaker on record.
-        A bad event raises `EventError` before anything has changed. Bad audio costs only itself,
-        and `on_bad_audio` is given the event's place in the batch.
+        A bad event raises `EventError` before anything has changed. Bad audio, or a turn that the
+        model fails on, costs only itself, and `on_error` is given the event's place in the batch.
         """
         estimates = []
         checked = list(enumerate(check_event(event) for event in events))
@@ -114,13 +129,18 @@ class Estimator:
             observed = self.observe(
                 list(turns.values()), [state.windows[t.conversation] for t in turns.values()]
             )
-            fresh = {place: seen for place, seen in zip(turns, observed, strict=True) if seen}
+            fresh = {}
+            for place, seen in zip(turns, observed, strict=True):
+                if isinstance(seen, ModelError):
+                    on_error(place, seen)
+                elif seen:
+                    fresh[place] = seen
             audible = [place for place in fresh if self.voice and turns[place].audio]
             for place, heard in zip(
                 audible, self.listen([turns[p] for p in audible], state.held), strict=True
             ):
                 if isinstance(heard, AudioError):
-                    on_bad_audio(place, heard)
+                    on_error(place, heard)
                 else:
                     fresh[place].speech = heard
             for seen in fresh.values():
@@ -133,32 +153,49 @@ class Estimator:
         """The audio half of `update`: the speech in each turn. Voice must be on."""
         return self._listener.hear(turns, held) if turns else []
 
-    def observe(self, turns: Sequence[Turn], windows: Sequence[Window]) -> list[Observation | None]:
+    def encode(self, turns: Sequence[Turn]) -> Encodings:
+        """The costly part of `observe`. It needs no state, so it can run ahead."""
+        by_bots = {turn.text for turn in turns if turn.text and turn.role == "bot"}
+        found: Encodings = {text: known for text in by_bots if (known := self._bot_turns.get(text))}
+        texts = list(dict.fromkeys(turn.text for turn in turns if turn.text and turn.text not in found))
+        found.update(zip(texts, isolating(self.runner.encode, texts, "Hello"), strict=True))
+        for text in by_bots:
+            if isinstance(encoded := found[text], Encoded):
+                self._bot_turns.put(text, encoded)
+        return found
+
+    def observe(
+        self, turns: Sequence[Turn], windows: Sequence[Window], encodings: Encodings | None = None
+    ) -> list[Observation | ModelError | None]:
         """The conversation half of `update`: roll each turn into its window and read it from there.
 
         The result has a place for each turn: None for a bot's turn or a repeated id.
         """
-        fresh = [index for index, turn in enumerate(turns) if windows[index].admit(turn)]
         if not (self.voice or self._told_of_voice) and any(turn.audio for turn in turns):
             self._told_of_voice = True
             log.warning("Audio is skipped. To analyse it, install the `audio` extra and set MIEN_VOICE=on.")
-        texts = list(dict.fromkeys(text for index in fresh if (text := turns[index].text)))
-        encoded = dict(zip(texts, self.runner.encode(texts), strict=True))
-
-        observations: list[Observation | None] = [None] * len(turns)
-        unread: list[tuple[Observation, View]] = []
-        for index in fresh:
-            turn, window = turns[index], windows[index]
-            if turn.text:
-                line = Line(turn.speaker if turn.role == "user" else None, encoded[turn.text].vector)
-                window.push(line, self.config.digest, self.config.architecture.window)
-            if turn.role == "user":
-                seen = observations[index] = _observation(turn, encoded)
-                if seen.substance and seen.substance.weight:
-                    unread.append((seen, window.view(turn.speaker)))
-        for (seen, _), reading in zip(unread, self.read([view for _, view in unread]), strict=True):
-            seen.reading = reading
-        return observations
+        encodings = encodings or self.encode(turns)
+        results: list[Observation | ModelError | None] = [None] * len(turns)
+        unread: list[tuple[int, Observation, View]] = []
+        for place, (turn, window) in enumerate(zip(turns, windows, strict=True)):
+            encoded = encodings[turn.text] if turn.text else None
+            if isinstance(encoded, ModelError):
+                results[place] = encoded
+            elif window.admit(turn):
+                if encoded:
+                    window.push(turn, encoded.vector, self.config.digest, self.config.architecture.window)
+                if turn.role == "user":
+                    seen = results[place] = _observation(turn, encoded)
+                    if seen.substance and seen.substance.weight:
+                        unread.append((place, seen, window.view()))
+        blank = View([bytes(2 * self.config.architecture.flow_width)], [True])
+        readings = isolating(self.read, [view for *_, view in unread], blank)
+        for (place, seen, _), reading in zip(unread, readings, strict=True):
+            if isinstance(reading, ModelError):
+                results[place] = reading
+            else:
+                seen.reading = reading
+        return results
 
     def read(self, views: Sequence[View]) -> list[list[int]]:
         """Each view's five traits, in hundredths of the reference speakers' standard deviation."""
@@ -171,9 +208,9 @@ class Estimator:
         return influences(estimate, state.profiles.get(estimate.speaker, Profile()), turns, self.config)
 
 
-def _observation(turn: Turn, encoded: Mapping[str, Encoded]) -> Observation:
+def _observation(turn: Turn, encoded: Encoded | None) -> Observation:
     seen = Observation.of(turn)
-    if turn.text:
+    if turn.text and encoded:
         seen.substance = measure(turn.text)
-        seen.affect = Affect(*(round(value, 3) for value in encoded[turn.text].affect))
+        seen.affect = Affect(*(round(value, 3) for value in encoded.affect))
     return seen

@@ -140,5 +140,5 @@ def _text(fields: _Fields) -> str | None:
 def _choice(name: str, value: str | None, default: str, other: str) -> str:
     choice = (value or "").strip().lower() or default
     if choice not in (default, other):
-        raise EventError(f"`{name}` is {choice[:20]!r}; it must be {default} or {other}")
+        raise EventError(f"`{name}` must be {default} or {other}", choice[:20])
     return choice

@@ -27,7 +27,7 @@ class Feed:
     def __init__(self, settings: Settings, *, from_start: bool) -> None:
         topic = Topics(settings.topic_prefix).estimates
         partitions = Admin(settings).ensure([topic])[topic]
-        self._reader = Reader(settings, topic, partitions, {} if from_start else None)
+        self._reader = Reader(settings, topic, range(partitions), {} if from_start else None)
 
     @property
     def caught_up(self) -> bool:

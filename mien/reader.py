@@ -1,7 +1,7 @@
-"""Read every partition of a topic, in no consumer group."""
+"""Read partitions of a topic, in no consumer group."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import inf
 from typing import NamedTuple, TypeVar
 
@@ -43,13 +43,13 @@ class Reader:
     """Starts at `offsets`, and at the beginning of partitions that they leave out. None is the end."""
 
     def __init__(
-        self, settings: Settings, topic: str, partitions: int, offsets: Mapping[int, int] | None
+        self, settings: Settings, topic: str, partitions: Iterable[int], offsets: Mapping[int, int] | None
     ) -> None:
         self.topic = topic
         #: Why no broker could be reached during the latest poll. It reconnects by itself.
         self.outage: BrokerError | None = None
         #: The partitions with more to read, as of their latest fetch.
-        self.behind = set(range(partitions))
+        self.behind = set(partitions)
         self._connection = connection.Connection(settings)
         with self._connection.errors():
             group = {"group.id": f"{settings.topic_prefix}.reader"}  # required, but never joined

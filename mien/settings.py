@@ -13,8 +13,18 @@ LOCAL_BROKER_PORT = 9092
 _SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 # Ids such as phone numbers are few enough to try one by one, so the key must be beyond guessing.
 _SHORTEST_KEY = 16
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_ADDRESS = r"([\w.-]+|\[[\w:]+\]):\d{1,5}"
 _SWITCH = {"on": True, "true": True, "yes": True, "1": True}
 _SWITCH |= {"off": False, "false": False, "no": False, "0": False}
+
+
+class Duration(str):
+    """Such as 90d or 1.5h."""
+
+    @property
+    def seconds(self) -> float:
+        return float(self[:-1]) * _UNITS[self[-1]]
 
 
 def _setting(default: object, meaning: str) -> Any:
@@ -39,8 +49,15 @@ class Settings:
     sasl_password: str | None = _secret()
     pseudonym_key: str | None = _secret()
 
+    token: str | None = _secret()
+    advertise: str | None = _setting(None, "the HOST:PORT at which other workers reach this one")
+    window_expiry: Duration = _setting(Duration("1d"), "how long an idle conversation's window is kept")
+    profile_expiry: Duration = _setting(Duration("90d"), "how long a silent speaker's profile is kept")
+    stall_timeout: Duration = _setting(Duration("60s"), "how long without progress fails the health check")
+
     model: str | None = _setting(None, "the folder of a model bundle; unset, the bundled model")
     device: str = _setting("auto", "auto, cpu (int8), cuda (half precision) or cpu-fp32")
+    turn_cache: int = _setting(4096, "how many distinct bot turns are encoded only once; 0 for none")
     voice: bool = _setting(False, "on, to analyse audio; it needs the `audio` extra")
     voice_model: str | None = _setting(None, "the folder of a voice bundle; unset, the bundled one")
     data: str | None = _setting(None, "the folder that holds the corpora")
@@ -65,7 +82,7 @@ class Settings:
         for server in self.servers:
             if "@" in server:
                 raise MienError("A broker is HOST:PORT alone. Set MIEN_SASL_USERNAME and MIEN_SASL_PASSWORD.")
-            if not re.fullmatch(r"([\w.-]+|\[[\w:]+\]):\d{1,5}", server):
+            if not re.fullmatch(_ADDRESS, server):
                 raise MienError(f"The broker {server!r} is not of the form HOST:PORT.")
         for pair in ("sasl_username", "sasl_password"), ("tls_cert", "tls_key"):
             if (getattr(self, pair[0]) is None) != (getattr(self, pair[1]) is None):
@@ -77,10 +94,17 @@ class Settings:
             raise MienError(
                 f"The mechanism {self.sasl_mechanism!r} is none of {', '.join(_SASL_MECHANISMS)}."
             )
-        if self.pseudonym_key is not None and len(self.pseudonym_key) < _SHORTEST_KEY:
+        for name in "pseudonym_key", "token":
+            if (secret := getattr(self, name)) is not None and len(secret) < _SHORTEST_KEY:
+                raise MienError(
+                    f"{variable(name)} needs {_SHORTEST_KEY} characters or more: try `openssl rand -hex 32`."
+                )
+        if self.token and not re.fullmatch(r"[!-~]+", self.token):
             raise MienError(
-                f"MIEN_PSEUDONYM_KEY needs {_SHORTEST_KEY} characters or more: try `openssl rand -hex 32`."
+                "MIEN_TOKEN goes in an HTTP header, so it must be ASCII, without spaces or a newline."
             )
+        if self.advertise and not re.fullmatch(_ADDRESS, self.advertise):
+            raise MienError("MIEN_ADVERTISE is not of the form HOST:PORT.")
 
     @property
     def servers(self) -> list[str]:
@@ -112,6 +136,14 @@ def variable(name: str) -> str:
 
 
 def _typed(spec: Field[Any], text: str) -> Any:
+    if spec.type is Duration:
+        if not re.fullmatch(r"\d{1,9}(\.\d+)?[smhd]", text) or not Duration(text).seconds:
+            raise MienError(f"{variable(spec.name)} is {text!r}; it must be like 30s, 15m, 12h or 90d.")
+        return Duration(text)
+    if spec.type is int:
+        if not re.fullmatch(r"\d{1,9}", text):
+            raise MienError(f"{variable(spec.name)} is {text!r}; it must be a whole number.")
+        return int(text)
     if spec.type is not bool:
         return text
     if text.lower() not in _SWITCH:

@@ -46,7 +46,7 @@ def respell_time(cell: str) -> str:
 
 
 def _unreadable(text: str) -> EventError:
-    return EventError(f"`time` {text[:_LONGEST]!r} is neither ISO 8601 nor epoch seconds")
+    return EventError("`time` must be ISO 8601 or epoch seconds", text[:_LONGEST])
 
 
 def _zoned(time: datetime) -> datetime:

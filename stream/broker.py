@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from mien.errors import MienError
 from mien.topics import DEFAULT_PARTITIONS
+from stream.folders import broker_folder
 from stream.kafka_server import java_with_kafka
 from stream.processes import free_port, listening, running
 
@@ -48,7 +47,7 @@ def prepare_broker(port: int, data_dir: Path | None, overrides: str = "") -> tup
     if listening(port):
         raise MienError(f"Port {port} is in use. Choose another with --port.")
     java = [*java_with_kafka(), *_JVM_FLAGS]
-    folder = (data_dir or user_data_path("mien")).resolve() / "kafka"
+    folder = broker_folder(data_dir)
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)  # the events topic holds users' words
     values = {"port": port, "controller_port": free_port(), "partitions": DEFAULT_PARTITIONS}
     (folder / "server.properties").write_text((_PROPERTIES + overrides).format(**values))

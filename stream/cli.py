@@ -13,7 +13,8 @@ from mien.settings import LOCAL_BROKER_PORT, Settings
 
 _KAFKA = ("broker", "topic_prefix", "tls", "tls_ca", "tls_cert", "tls_key", "sasl_mechanism", "sasl_username")
 _BRIDGE = ("rasa_topic", "speaker_metadata", "consent_metadata", "consent_slot", "audio_metadata")
-_MODEL = ("model", "device")
+_WORKER = ("advertise", "window_expiry", "profile_expiry", "stall_timeout")
+_MODEL = ("model", "device", "turn_cache")
 _VOICE = ("voice", "voice_model")
 
 
@@ -56,10 +57,14 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("--explain", action="store_true", help="--final, with the turns that moved each trait")
 
     serve = command("serve", "run the worker, and the local broker if no other is set", *_KAFKA, *_MODEL)
-    Settings.add_flags(serve, *_VOICE, *_BRIDGE)
-    serve.add_argument("--port", type=_port, default=6066, help="for metrics and health (default 6066)")
-    serve.add_argument("--host", default="127.0.0.1", help="the address that serves them (default loopback)")
-    serve.add_argument("--data-dir", type=Path, help="where the local broker keeps its topics")
+    doctor = command("doctor", "check what `mien serve` needs, and name each remedy", *_KAFKA, *_MODEL)
+    for worker in serve, doctor:
+        Settings.add_flags(worker, *_VOICE, *_WORKER, *_BRIDGE)
+        worker.add_argument("--port", type=_port, default=6066, help="for HTTP (default %(default)s)")
+        worker.add_argument("--host", default="127.0.0.1", help="the address to bind (default loopback)")
+        worker.add_argument(
+            "--data-dir", type=Path, help="for the worker's state, and the local broker's topics"
+        )
 
     broker = command("broker", "run a single-node Apache Kafka on loopback")
     broker.add_argument("--port", type=_port, default=LOCAL_BROKER_PORT, help="default %(default)s")

@@ -81,8 +81,18 @@ def running(
 def worker_process(
     folder: Path, port: int, flags: Sequence[str], env: Mapping[str, str] | None = None
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """`mien serve`, ready for events."""
-    command = [sys.executable, "-m", "stream", "serve", "--port", str(port), *flags]
+    """`mien serve`, ready for events, with its log and its state in `folder`."""
+    command = [
+        sys.executable,
+        "-m",
+        "stream",
+        "serve",
+        "--port",
+        str(port),
+        "--data-dir",
+        str(folder),
+        *flags,
+    ]
     log = folder / f"worker-{port}.log"
     with running("The worker", command, log, lambda: answers(port, "/readyz"), env) as worker:
         yield worker

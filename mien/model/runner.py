@@ -59,6 +59,8 @@ class Runner:
         groups = list(group_by_length(lengths, self.backend.batch_tokens))
         apply = self._lanes.map if len(groups) > 1 else map
         rows = np.vstack(list(apply(run, [[items[index] for index in group] for group in groups])))
+        if not np.isfinite(rows).all():
+            raise FloatingPointError("the model's output is not a number")
         return rows[np.concatenate(groups).argsort()]
 
     def _encode_group(self, pieces: list[Piece]) -> Array:

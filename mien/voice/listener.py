@@ -33,7 +33,7 @@ class Listener:
         for turn, found in zip(turns, self._pool.map(_hear, turns), strict=True):
             if isinstance(found, np.ndarray):
                 if second := held.add(turn.speaker, turn.conversation, found.tobytes(), release_at=4 * RATE):
-                    gathered[len(heard)] = self._pool.submit(_speech, np.frombuffer(second, np.float32))
+                    gathered[len(heard)] = self._pool.submit(_analysed, np.frombuffer(second, np.float32))
                 heard.append(None)
             else:
                 heard.append(found)
@@ -47,11 +47,20 @@ def _hear(turn: Turn) -> Heard | Samples:
         samples = decode(turn.audio or "")
     except AudioError as error:
         return error
-    return samples if len(samples) < SHORTEST_SECONDS * RATE else _speech(samples)
+    return samples if len(samples) < SHORTEST_SECONDS * RATE else _analysed(samples)
+
+
+def _analysed(samples: Samples) -> Heard:
+    try:
+        return _speech(samples)
+    except Exception as error:  # one recording must not stop the stream
+        return AudioError(f"the audio could not be analysed ({type(error).__name__})")
 
 
 def _speech(samples: Samples) -> Speech | None:
     sounds = sounds_of(samples)
+    if not all(np.isfinite(sound.levelled()).all() for sound in sounds):
+        raise FloatingPointError  # here, rather than later in a profile
     seconds = sum(sound.seconds for sound in sounds)
     return Speech(seconds, zlib.crc32(samples.data), sounds[-KEPT_SEGMENTS:]) if sounds else None
 

@@ -1,21 +1,26 @@
 """Publish the turns and erasures in a batch of Rasa's events."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 import msgspec
 
 from mien.client import Client
 from mien.errors import EventError
 from mien.events import Erase, check_id
+from mien.marks import tag
 from mien.rasa_events import Session, Transcript, asks_consent
 from mien.reader import Record
 from stream.bridge.ordering import Arrival, BrokerEvent
 from stream.worker import metrics
-from stream.worker.formats import Format, Position
+from stream.worker.state.formats import DATED, Dated, Format, Position
+
+#: What the keys of the rows that expire start with.
+SENDERS, SPEAKERS = b"sender/", b"speaker/"
+_DAY = 86_400
 
 
-class StoredSender(msgspec.Struct, omit_defaults=True):
+class StoredSender(Dated):
     session: Session = msgspec.field(default_factory=Session)
     #: When the speaker or the consent last changed. An earlier event is late or a replay, and is skipped.
     changed: Position = msgspec.field(default_factory=Position)
@@ -26,8 +31,7 @@ class StoredSender(msgspec.Struct, omit_defaults=True):
         return record.offset < self.changed.offset and record.time <= self.changed.time
 
 
-SENDER, PROFILED, OFFSETS = Format(StoredSender), Format(bool), Format(dict[int, int])
-_UNKNOWN_SENDER = SENDER.dump(StoredSender())
+SENDER, OFFSETS = Format(StoredSender), Format(dict[int, int])
 
 
 def offsets_key(topic: str) -> bytes:
@@ -37,9 +41,9 @@ def offsets_key(topic: str) -> bytes:
 class Relay:
     """One batch. It reads the table, and leaves the writing of `rows` and `rejected` to its caller."""
 
-    def __init__(self, client: Client, table: Mapping[bytes, bytes]) -> None:
-        self._client, self._table = client, table
-        self.rows: dict[bytes, bytes] = {}
+    def __init__(self, client: Client, stored: Callable[[bytes], bytes | None]) -> None:
+        self._client, self._stored = client, stored
+        self.rows: dict[bytes, bytes | None] = {}
         self.rejected: list[tuple[Record, str]] = []
 
     def run(self, topic: str, arrivals: Iterable[Arrival]) -> None:
@@ -51,7 +55,7 @@ class Relay:
                 if event:
                     self._relay(record, event)
             except EventError as error:
-                self.rejected.append((record, str(error)))
+                self.rejected.append((record, error.reason))
             read[record.partition] = max(record.offset + 1, read.get(record.partition, 0))
         self.rows[offsets_key(topic)] = OFFSETS.dump(self.offsets(topic) | read)  # the last row to be stored
 
@@ -60,8 +64,8 @@ class Relay:
 
     def _relay(self, record: Record, event: BrokerEvent) -> None:
         settings, sender = self._client.settings, str(event.sender_id)
-        key = self._key("sender", sender)
-        stored = SENDER.load(self._get(key) or _UNKNOWN_SENDER)
+        key = self._key(SENDERS, sender)
+        stored = SENDER.load(raw) if (raw := self._get(key)) else StoredSender()
         if stored.precedes_change(record, event):
             return
         transcript = Transcript(sender, settings, stored.session)
@@ -73,9 +77,9 @@ class Relay:
             stored.changed = Position(record.offset, when)
         if stored.session.speaker:
             check_id("speaker", stored.session.speaker)  # before it is stored
-        self.rows[key] = SENDER.dump(stored)
-        if self.rows[key] == self._table.get(key, _UNKNOWN_SENDER):  # most senders never need a row
-            del self.rows[key]
+        if raw or stored != StoredSender():  # most senders never need a row
+            stored.touched = _today()
+            self._set(key, SENDER.dump(stored))
 
         if turn := transcript.turn(event):
             self._client.publish(turn, happened=event.timestamp)
@@ -90,14 +94,22 @@ class Relay:
                     self._mark(name, profiled=False)
 
     def _is_profiled(self, speaker: str) -> bool:
-        return bool((raw := self._get(self._key("speaker", speaker))) and PROFILED.load(raw))
+        return self._get(self._key(SPEAKERS, speaker)) is not None
 
     def _mark(self, speaker: str, *, profiled: bool) -> None:
-        if self._is_profiled(speaker) != profiled:
-            self.rows[self._key("speaker", speaker)] = PROFILED.dump(profiled)
+        self._set(self._key(SPEAKERS, speaker), DATED.dump(Dated(touched=_today())) if profiled else None)
 
-    def _key(self, kind: str, name: str) -> bytes:
-        return f"{kind}/{self._client.pseudonym(check_id(kind, name))}".encode()
+    def _key(self, kind: bytes, name: str) -> bytes:
+        return kind + tag(self._client.pseudonym(check_id(kind[:-1].decode(), name)))
 
     def _get(self, key: bytes) -> bytes | None:
-        return self.rows.get(key) or self._table.get(key)
+        return self.rows[key] if key in self.rows else self._stored(key)
+
+    def _set(self, key: bytes, value: bytes | None) -> None:
+        if value != self._get(key):
+            self.rows[key] = value
+
+
+def _today() -> int:
+    """Its end. A row that is otherwise the same is then written once a day, and outlives its profile."""
+    return (int(time.time()) // _DAY + 1) * _DAY

@@ -3,10 +3,9 @@
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
 from contextlib import closing, suppress
-
-import faust
-from faust.types import TP
+from functools import partial
 
 from mien.client import Client
 from mien.connection import TIMEOUT_SECONDS
@@ -15,10 +14,12 @@ from mien.reader import Reader
 from mien.settings import Settings
 from mien.topics import Admin, Topics
 from stream.bridge.ordering import Arrival, InOrder
-from stream.bridge.relay import Relay
+from stream.bridge.relay import SENDERS, SPEAKERS, Relay
 from stream.worker import metrics
-from stream.worker.faust_fixes import App
+from stream.worker.app import App, SupersededError
 from stream.worker.rejections import reject
+from stream.worker.stages.stage import Expiry, Outcome
+from stream.worker.state.tables import Row, Table
 
 log = logging.getLogger("mien.worker")
 
@@ -29,16 +30,18 @@ _RECOUNT_SECONDS = 60
 
 
 class Bridge:
-    def __init__(self, app: App, table: faust.Table[bytes, bytes], settings: Settings, topic: str) -> None:
-        self._app, self._table, self._settings, self._topic = app, table, settings, topic
+    def __init__(self, app: App, table: Table, settings: Settings) -> None:
+        self._app, self._table, self._settings, self._topic = app, table, settings, settings.rasa_topic or ""
         self._topics, self._client = Topics(settings.topic_prefix), Client(settings=settings)
         self._failing = False
+        seconds = settings.profile_expiry.seconds
+        self.expiries = [Expiry(table, kind, seconds, partial(_drop, kind)) for kind in (SENDERS, SPEAKERS)]
 
     async def run(self) -> None:
         while not self._app.should_stop:
             try:
-                if self._leading(generation := self._app.consumer_generation_id):
-                    await self._lead(generation)
+                if self._leading(rebalance := self._app.resumed_after):
+                    await self._lead(rebalance)
             except BrokerError as error:
                 if not self._failing:
                     log.warning("The bridge is waiting: %s", error)
@@ -47,22 +50,23 @@ class Bridge:
                     self._client.close(timeout=0)
             await asyncio.sleep(_RETRY_SECONDS)
 
-    def _leading(self, generation: int) -> bool:
+    def _leading(self, rebalance: int) -> bool:
         app = self._app
-        at_home = app.ready and TP(self._topics.events, _HOME) in app.consumer.assignment()
-        return at_home and app.consumer_generation_id == generation
+        return (
+            app.ready and app.resumed_after == rebalance and bool(self._table.held(app.consumer.assignment()))
+        )
 
-    async def _lead(self, generation: int) -> None:
+    async def _lead(self, rebalance: int) -> None:
         partitions = await asyncio.to_thread(self._partitions)
-        offsets = Relay(self._client, self._table.data).offsets(self._topic)
+        offsets = self._new_relay().offsets(self._topic)
         with closing(
-            await asyncio.to_thread(Reader, self._settings, self._topic, partitions, offsets)
+            await asyncio.to_thread(Reader, self._settings, self._topic, range(partitions), offsets)
         ) as reader:
             log.info("Reading Rasa's events from %s", self._topic)
             self._failing, ordered, recount_at = False, InOrder(reader, partitions), time.monotonic()
-            while self._leading(generation):
+            while self._leading(rebalance):
                 if arrivals := await asyncio.to_thread(ordered.poll):
-                    await self._relay(arrivals, generation)
+                    await self._relay(arrivals, rebalance)
                 if reader.outage:
                     raise reader.outage
                 if time.monotonic() > recount_at + _RECOUNT_SECONDS:
@@ -77,20 +81,26 @@ class Bridge:
             f"There is no topic {self._topic} yet. Check MIEN_RASA_TOPIC against endpoints.yml."
         )
 
-    async def _relay(self, arrivals: list[Arrival], generation: int) -> None:
+    async def _relay(self, arrivals: list[Arrival], rebalance: int) -> None:
         # 1. The turns. After a crash they are sent again, and their ids make them count once.
         relay = await asyncio.to_thread(self._publish, arrivals)
-        await self._app.send_confirmed(
+        rejections = [
             reject(self._topic, record.partition, record.offset, reason, self._topics)
             for record, reason in relay.rejected
-        )
+        ]
         # 2. Then the senders' state and the offsets, unless another worker has taken over.
-        if self._leading(generation):
-            await self._app.store(self._table, [(_HOME, *row) for row in relay.rows.items()])
+        async with self._table.lock:
+            if self._leading(rebalance):
+                rows = [Row(_HOME, *row) for row in relay.rows.items()]
+                with suppress(SupersededError):
+                    await self._app.deliver(self._table, Outcome(rejections, rows))
         metrics.BRIDGE_DELAY.observe(max(0.0, time.time() - arrivals[-1].record.time))
 
+    def _new_relay(self) -> Relay:
+        return Relay(self._client, partial(self._table.get, _HOME))
+
     def _publish(self, arrivals: list[Arrival]) -> Relay:
-        relay = Relay(self._client, self._table.data)
+        relay = self._new_relay()
         relay.run(self._topic, arrivals)
         try:
             self._client.flush(TIMEOUT_SECONDS)
@@ -98,3 +108,7 @@ class Bridge:
             log.warning("The bridge left out turns: %s", error)
             metrics.REJECTED.inc(error.records)
         return relay
+
+
+def _drop(kind: bytes, partition: int, keys: Sequence[bytes], now: float) -> Outcome:
+    return Outcome(rows=[Row(partition, kind + key, None) for key in keys])

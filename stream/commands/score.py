@@ -25,7 +25,7 @@ Row = tuple[str, int, Event | EventError]
 def run(args: Namespace, settings: Settings) -> int:
     paths = [Path(file) for file in args.files if file != "-"]
     seekable = len(paths) == len(args.files) and all(S_ISREG(path.stat().st_mode) for path in paths)
-    estimator = Estimator(settings.model, settings.device, settings.voice, settings.voice_model)
+    estimator = Estimator.of(settings)
     rows = ((file, *row) for file in args.files for row in read_file(file, args.speaker, args.conversation))
     state, status = State(), 0
     final: dict[str, Estimate] = {}

@@ -1,156 +1,149 @@
-"""Wire the two stages to their topics and tables, and run them until told to stop."""
+"""The Faust app: an agent for each stage, and the order in which results, state and offsets are written."""
 
 import asyncio
 import logging
-import socket
-import ssl
-import tempfile
 import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import faust
-from faust.types import Message
+from faust.types import TP, Message
 
-from mien.estimator import Estimator
-from mien.settings import Settings
-from mien.topics import Admin, Topics
-from mien.voice.held import HeldChunks
-from stream.bridge.service import Bridge
-from stream.worker import metrics
-from stream.worker.conversations import ConversationBatch
-from stream.worker.faust_fixes import App, Record
-from stream.worker.formats import PROFILE
-from stream.worker.logs import RetryFilter
-from stream.worker.rejections import reject
-from stream.worker.speakers import is_evidence, update_profiles
-from stream.worker.voices import VoiceBatch, audible
-from stream.worker.web import WebServer
+from stream.worker import faust_fixes, metrics
+from stream.worker.inbox import Inbox, Progress
+from stream.worker.stages.stage import Outcome, Record, Stage
+from stream.worker.state.restore import Restorer
+from stream.worker.state.tables import Table
 
 log = logging.getLogger("mien.worker")
 
-BATCH_RECORDS = 512
-# A rebalance waits for the batch in hand, and a record may hold minutes of audio.
-_VOICE_BATCH_RECORDS = 64
 # Bytes go through Faust untouched, so that a bad record reaches our own parser and is rejected there.
 _RAW: dict[str, Any] = {"key_serializer": "raw", "value_serializer": "raw", "allow_empty": True}
 
 
-class Pipeline:
-    def __init__(self, app: App, estimator: Estimator, topics: Topics, partitions: int) -> None:
-        self._app, self._estimator, self._topics, self._partitions = app, estimator, topics, partitions
-        self._held = HeldChunks()
-        self.windows = self._table("windows", topics.windows)
-        self.profiles = self._table("profiles", topics.profiles)
-        # On every worker, used or not: members of a group must have the same tables.
-        self.voices = self._table("voices", topics.voices)
-        self.bridge = self._table("bridge", topics.bridge)
+class SupersededError(Exception):
+    """The partitions may be another worker's by now. Whoever has them does the work again."""
 
-        @app.agent(app.topic(topics.events, **_RAW))
-        async def conversations(stream: faust.StreamT[bytes]) -> None:
-            await app.in_batches(stream, BATCH_RECORDS, self._handle_events)
 
-        @app.agent(app.topic(topics.evidence, **_RAW))
-        async def speakers(stream: faust.StreamT[bytes]) -> None:
-            await app.in_batches(stream, BATCH_RECORDS, self._handle_evidence)
+class App(faust.App):
+    consumer: faust_fixes.Consumer
 
-        if estimator.voice:
+    def __init__(self, name: str, stages: Iterable[Stage[Any]], restorer: Restorer, **settings: Any) -> None:
+        super().__init__(name, TableManager=faust_fixes.Tables, **faust_fixes.SETTINGS, **settings)
+        self.assignor.replicas = 0
+        self.restorer = restorer
+        self.inboxes = [Inbox(stage) for stage in stages]
+        #: When Kafka last counted this worker a member of the group, on the monotonic clock.
+        self.member_at = 0.0
+        #: The number of the last rebalance that it has recovered from.
+        self.resumed_after = -1
+        for inbox in self.inboxes:
+            self._add_agent(inbox)
 
-            @app.agent(app.topic(topics.events, **_RAW))
-            async def voices(stream: faust.StreamT[bytes]) -> None:
-                await app.in_batches(stream, _VOICE_BATCH_RECORDS, self._handle_audio)
+    @property
+    def ready(self) -> bool:
+        return self.resumed_after == self.rebalancing_count and not self.should_stop
 
-    def _table(self, name: str, changelog: str) -> faust.Table[bytes, bytes]:
-        topic = self._app.topic(changelog, acks=False, **_RAW)
-        table = self._app.Table(name, changelog_topic=topic, partitions=self._partitions, value_type=bytes)
-        assert isinstance(table, faust.Table)
-        return table
+    def hungry(self, partitions: Iterable[TP]) -> set[TP]:
+        full = {inbox.stage.topic for inbox in self.inboxes if inbox.full}
+        return {place for place in partitions if place.topic not in full} if self.ready else set()
 
-    async def _handle_events(self, messages: list[Message]) -> None:
-        batch = ConversationBatch(self._estimator, self.windows.data, self._topics, self._partitions)
-        records, rows = await asyncio.to_thread(lambda: batch.run(batch.parse(messages)))
-        # 1. Evidence first: once the window is stored, a replay of these events is skipped.
-        await self._app.send_confirmed(records)
-        # 2. Then the windows. 3. Returning acknowledges the events.
-        await self._app.store(self.windows, rows)
-        metrics.EVENTS.inc(len(messages))
-        metrics.BATCH_SIZE.observe(len(messages))
+    def handled(self, place: TP) -> Progress:
+        """Of two agents on a topic, the slower counts."""
+        return min(inbox.progress[place] for inbox in self.inboxes if inbox.stage.topic == place.topic)
 
-    async def _handle_audio(self, messages: list[Message]) -> None:
-        if events := audible(messages):
-            batch = VoiceBatch(self._estimator, self.voices.data, self._topics, self._held)
-            records, rows = await asyncio.to_thread(batch.run, events)
-            await self._app.send_confirmed(records)
-            await self._app.store(self.voices, rows)
+    def progressed(self, topic: str) -> float:
+        """When the agent that is furthest behind in the topic last finished a batch."""
+        return min(
+            (inbox for inbox in self.inboxes if inbox.stage.topic == topic), key=Inbox.count
+        ).progressed
 
-    async def _handle_evidence(self, messages: list[Message]) -> None:
-        await self._app.send_confirmed(
-            reject(*message.tp, message.offset, "only the worker may write to this topic", self._topics)
-            for message in messages
-            if not is_evidence(message)
+    async def send_confirmed(self, records: Iterable[Record]) -> list[Any]:
+        """Return where each was written."""
+        deliveries = [await self.producer.send(*record) for record in records]
+        return [await delivery for delivery in deliveries]
+
+    async def deliver(self, table: Table, outcome: Outcome) -> None:
+        """Call it with the table's lock held, in the rebalance whose state gave the outcome."""
+        # 1. The results. Should anything below fail, the replay sends them again.
+        await self._confirm_membership()
+        await self.send_confirmed(outcome.records)
+        metrics.note_answers(outcome.answered)
+        # 2. The changelog, and then the local copy of it.
+        await self._confirm_membership()
+        written = await self.send_confirmed(
+            Record(table.changelog, row.key, row.value, row.partition) for row in outcome.rows
         )
-        changes = update_profiles(filter(is_evidence, messages), self.profiles.data, self._estimator)
-        # The same order as above: estimates and tombstones, then the profiles.
-        await self._app.send_confirmed(
-            Record(self._topics.estimates, change.speaker, change.stored.estimate) for change in changes
-        )
-        now = time.time()
-        for change in changes:
-            metrics.ESTIMATES.inc(change.stored.estimate is not None)
-            for sent in change.sent:
-                metrics.END_TO_END_LATENCY.observe(max(0.0, now - sent))
-        await self._app.store(
-            self.profiles,
-            [(change.partition, change.speaker, PROFILE.dump(change.stored)) for change in changes],
-        )
+        for partition, end in {place.partition: place.offset + 1 for place in written}.items():
+            table.apply(partition, (row[1:] for row in outcome.rows if row.partition == partition), end)
+        metrics.CHANGELOG_BYTES.inc(sum(len(row.key) + len(row.value or b"") for row in outcome.rows))
 
+    async def restore(self, wanted: Callable[[], bool]) -> None:
+        self.member_at = started = time.monotonic()
+        metrics.REBALANCES.inc()
+        await asyncio.to_thread(self.restorer.restore, self.consumer.assignment(), wanted)
+        held = self.restorer.tables[0].held(self.consumer.assignment())
+        log.info("Holding partitions %s, restored in %.1f s", held, time.monotonic() - started)
 
-def run_worker(settings: Settings, estimator: Estimator, port: socket.socket) -> None:
-    topics, partitions = Topics(settings.topic_prefix), Admin(settings).prepare_worker_topics()
-    for handler in logging.root.handlers:
-        handler.addFilter(RetryFilter())
-    asyncio.set_event_loop(asyncio.new_event_loop())
-    with tempfile.TemporaryDirectory(
-        prefix="mien-"
-    ) as unused:  # Faust wants a folder even for tables in memory
-        app = App(
-            f"{settings.topic_prefix}.worker",
-            broker=[f"kafka://{server}" for server in settings.servers],
-            broker_credentials=_credentials(settings),
-            datadir=unused,
-            store="memory://",
-            table_standby_replicas=0,
-            topic_allow_declare=False,
-            topic_disable_leader=True,
-            consumer_auto_offset_reset="earliest",
-            broker_commit_interval=1.0,
-            broker_max_poll_records=BATCH_RECORDS,
-            stream_buffer_maxsize=4 * BATCH_RECORDS,
-            web_enabled=False,
-        )
-        pipeline = Pipeline(app, estimator, topics, partitions)
+    async def finish_batches(self) -> None:
+        for table in self.restorer.tables:
+            async with table.lock:
+                pass
 
-        async def announce() -> None:
-            log.info("Reading %s; metrics at http://%s:%d/metrics", topics.events, *port.getsockname())
+    def forget_progress(self) -> None:
+        for inbox in self.inboxes:
+            inbox.progress.clear()
 
-        app.task(announce)
-        if settings.rasa_topic:
-            app.task(Bridge(app, pipeline.bridge, settings, settings.rasa_topic).run)
+    def _new_transport(self) -> faust_fixes.Transport:
+        return faust_fixes.Transport(self.conf.broker_consumer, self)
 
-        web = WebServer(app, pipeline.profiles.data, topics.evidence, port)
-        worker = faust.Worker(app, web, quiet=True, redirect_stdouts=False, override_logging=False)
-        worker.spinner = None
-        worker.execute_from_commandline()
+    def _new_producer_transport(self) -> faust_fixes.Transport:
+        return faust_fixes.Transport(self.conf.broker_producer, self)
 
+    def _add_agent(self, inbox: Inbox) -> None:
+        @self.agent(self.topic(inbox.stage.topic, **_RAW), name=type(inbox.stage).__name__.lower())
+        async def agent(stream: faust.StreamT[bytes]) -> None:
+            assert isinstance(stream.channel, faust.Channel)
+            inbox.queue = stream.channel.queue
+            try:
+                await self._work(inbox)
+            except StopAsyncIteration:  # how Faust closes a channel
+                pass
+            except Exception as error:
+                await self._give_up(error)
 
-def _credentials(settings: Settings) -> faust.auth.Credentials | None:
-    context = ssl.create_default_context(cafile=settings.tls_ca) if settings.encrypted else None
-    if context and settings.tls_cert:
-        context.load_cert_chain(settings.tls_cert, settings.tls_key)
-    if settings.sasl_username:
-        return faust.SASLCredentials(
-            username=settings.sasl_username,
-            password=settings.sasl_password,
-            mechanism=settings.sasl_mechanism.upper(),
-            ssl_context=context,
-        )
-    return faust.SSLCredentials(context) if context else None
+    async def _work(self, inbox: Inbox) -> None:
+        applying = None
+        while True:
+            taken = await inbox.take()
+            # Records from before a rebalance are fetched again by whoever gets their partition.
+            rebalance, generation = self.resumed_after, self.consumer_generation_id
+            if self.ready and (messages := [m for m in taken if m.generation_id == generation]):
+                prepared = await asyncio.to_thread(inbox.stage.prepare, messages)
+                if applying:
+                    await applying
+                applying = asyncio.create_task(self._apply(inbox, messages, prepared, rebalance))
+
+    async def _apply(self, inbox: Inbox, messages: Sequence[Message], prepared: Any, rebalance: int) -> None:
+        stage = inbox.stage
+        try:
+            async with stage.table.lock:
+                if self.ready and self.resumed_after == rebalance:
+                    with suppress(SupersededError):
+                        await self.deliver(stage.table, await asyncio.to_thread(stage.apply, prepared))
+                        inbox.acknowledge(messages)  # 3. Only now may their offsets be committed.
+        except Exception as error:
+            await self._give_up(error)
+
+    async def _give_up(self, error: Exception) -> None:
+        """Faust would restart the agent, and go on without its batch."""
+        self.resumed_after = -1
+        await self.crash(error)
+
+    async def _confirm_membership(self) -> None:
+        """A worker that was frozen or cut off must not overwrite what its successor has stored."""
+        while time.monotonic() - self.member_at > faust_fixes.SESSION_SECONDS / 2:
+            if not self.ready:
+                raise SupersededError
+            await asyncio.sleep(0.05)

@@ -1,72 +1,137 @@
-"""Every place where the worker departs from stock faust-streaming 0.15.3, and why."""
+"""Every place where the worker departs from stock faust-streaming 0.15.3, and why.
+
+Faust keeps the group, fetches, and feeds the agents. What it does with offsets and rebalances is replaced.
+"""
 
 import asyncio
+import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, cast
 
-import faust
 from faust.tables.manager import TableManager
 from faust.tables.recovery import Recovery
 from faust.transport.drivers import aiokafka as driver
-from faust.types import TP, Message
+from faust.types import TP
 
+if TYPE_CHECKING:
+    from stream.worker.app import App
+
+SESSION_SECONDS = 10.0
+POLL_RECORDS = 512
 SETTINGS: dict[str, Any] = {
-    # Recovery hangs when a second rebalance follows the first at once.
-    "stream_recovery_delay": 2.0,
     # A killed worker's partitions lie idle this long; Faust's default is a minute.
-    "broker_session_timeout": 10.0,
+    "broker_session_timeout": SESSION_SECONDS,
     "broker_heartbeat_interval": 1.0,
+    "broker_rebalance_timeout": 45.0,
+    "broker_commit_interval": 1.0,
+    "broker_max_poll_records": POLL_RECORDS,
+    "consumer_auto_offset_reset": "earliest",
+    # Never reached. Faust's back pressure counts no bytes, and resumes partitions in mid-rebalance.
+    "stream_buffer_maxsize": 16 * POLL_RECORDS,
+    # Without Faust's tables, only this chooses the assignor that leaves partitions where their state is.
+    "table_standby_replicas": 1,
+    "topic_allow_declare": False,
+    "topic_disable_leader": True,
+    "web_enabled": False,
 }
 _POLL_SECONDS = 0.1
 
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
-    async def _fetch_records(
-        self, consumer: Any, active_partitions: set[TP], *args: Any, **kwargs: Any
-    ) -> Any:
-        # Faust pauses a changelog without telling aiokafka, which fetches the worker's own writes
-        # and holds up every other partition for 200 ms while nobody collects them.
-        changelogs = self.app.tables.changelog_topics
-        for tp in consumer.assignment():
-            if tp.topic in changelogs:
-                (consumer.resume if tp in active_partitions else consumer.pause)(tp)
-        return await super()._fetch_records(consumer, active_partitions, *args, **kwargs)
+    async def on_start(self) -> None:
+        await super().on_start()
+        # A seek, or a partition that has just been drained, waits for the fetch in flight: 1.5 s if idle.
+        self._ensure_consumer()._fetcher._fetch_max_wait_ms = 250
+        coordinator = self._ensure_consumer()._coordinator
+        heartbeat = coordinator._do_heartbeat
+
+        async def noted_heartbeat() -> bool:
+            sent = time.monotonic()
+            if accepted := bool(await heartbeat()):
+                cast("App", self.app).member_at = sent
+            return accepted
+
+        coordinator._do_heartbeat = noted_heartbeat
+
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        # aiokafka leaves a partition with no commit where it is, past whatever a rebalance has dropped.
+        committed = await super().seek_to_committed()
+        if unread := [place for place, offset in committed.items() if not offset]:
+            await self.seek_to_beginning(*unread)
+        return committed
+
+    def unfetched(self, place: TP) -> int:
+        state = self._ensure_consumer()._subscription.subscription.assignment.state_value(place)
+        return (
+            int(state.highwater - state.position)
+            if state and state.highwater and state.has_valid_position
+            else 0
+        )
 
 
-class _Consumer(driver.Consumer):
-    _held: set[TP] | None = None
+class Consumer(driver.Consumer):
+    app: "App"
+    _thread: _ConsumerThread
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._fetched: Counter[TP] = Counter()
+        self._moving = asyncio.Lock()
+
+    def lag(self) -> dict[TP, int]:
+        """Records not yet handled in each of this worker's partitions, as of its latest fetch."""
+        return {
+            place: max(
+                0, self._thread.unfetched(place) + self._fetched[place] - self.app.handled(place).count
+            )
+            for place in self.assignment()
+        }
+
+    async def perform_seek(self) -> None:
+        async with self._moving:  # a poll that is under way would skip what it takes
+            await super().perform_seek()
+            self._fetched.clear()
+
+    async def wait_first(self, delivery: Any, suspension: Any, **_: Any) -> Any:  # type: ignore[override]
+        # Faust races each record's delivery against a rebalance, in two new tasks. With no queue ever
+        # full, a delivery waits only if the rebalance has begun, and then the record is fetched again.
+        suspension.close()
+        return await delivery if self.app.flow_control.is_active() else delivery.close()
+
+    async def wait_empty(self) -> None:
+        await self.app.finish_batches()
+        await self.maybe_wait_for_commit_to_finish()
+        await self.commit()
+        self.app.forget_progress()
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """It would log every stream as idle, as none is iterated. `Health` does its job."""
 
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
-    @contextmanager
-    def holding_partitions(self) -> Iterator[None]:
-        """Put off every `resume_partitions` until the block has ended well."""
-        held = self._held = set()
-        try:
-            yield
-        finally:
-            self._held = None
-        self.resume_partitions(held)
-
-    def resume_partitions(self, tps: Iterable[TP]) -> None:
-        if self._held is None:
-            super().resume_partitions(tps)
-        else:
-            self._held.update(tps)
-
-    def pause_partitions(self, tps: Iterable[TP]) -> None:
-        # A partition set aside for back pressure would resume by itself, in the middle of recovery.
-        paused = set(tps)
-        self._buffered_partitions -= paused
-        super().pause_partitions(paused)
-
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
-        # Faust passes its live set. If that empties during the poll, aiokafka reads it as "all
-        # partitions", and Faust drops what comes back. A copy cannot change, so polls are kept short.
-        return await super()._getmany(set(active_partitions or ()), min(timeout, _POLL_SECONDS))
+        # Faust resumes partitions, seeks, and then clears its queues: what was fetched in between is
+        # dropped, and its offsets are committed (faust-streaming issue 596). So only a ready app fetches.
+        async with self._moving:
+            if wanted := self.app.hungry(active_partitions or ()):  # to aiokafka, none means all
+                records = await super()._getmany(wanted, min(timeout, _POLL_SECONDS))
+                self._fetched.update({place: len(found) for place, found in records.items()})
+                return records
+        await asyncio.sleep(_POLL_SECONDS / 10)
+        return {}
+
+    # Faust tracks each record, and stops committing at a gap such as retention leaves. Batches are
+    # handled in order, so the last one's end is all there is to know.
+    def _filter_tps_with_pending_acks(self, topics: Any = None) -> Iterator[TP]:
+        return iter(self.assignment())
+
+    def _new_offset(self, tp: TP) -> int | None:
+        return self.app.handled(tp).next_offset or None
+
+    async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
+        pass
 
 
 class _Producer(driver.Producer):
@@ -75,122 +140,46 @@ class _Producer(driver.Producer):
         return {"acks": "all", "enable_idempotence": True}
 
 
-class _Transport(driver.Transport):
-    Consumer = _Consumer
+class Transport(driver.Transport):
+    Consumer = Consumer
     Producer = _Producer
 
 
 class _Recovery(Recovery):
-    async def on_recovery_completed(self, generation_id: int = 0) -> None:
-        # Faust resumes partitions, seeks, and then clears its queues: what was fetched in between is
-        # dropped, and its offsets are committed (faust-streaming issue 596).
-        consumer = self.app.consumer
-        assert isinstance(consumer, _Consumer)
-        with consumer.holding_partitions():
-            await super().on_recovery_completed(generation_id)
+    """Faust's own hangs after a quick second rebalance. With no table of Faust's, only this part runs."""
+
+    app: "App"
+    _rebalance = 0
+
+    async def on_rebalance(self, *args: Any, **kwargs: Any) -> None:
+        self._rebalance = self.app.rebalancing_count
+        await super().on_rebalance(*args, **kwargs)
+
+    async def _resume_streams(self, generation_id: int = 0) -> None:
+        app, rebalance = self.app, self._rebalance
+
+        def wanted() -> bool:
+            current = (app.rebalancing_count, app.consumer_generation_id) == (rebalance, generation_id)
+            return current and not app.should_stop
+
+        await app.restore(wanted)
+        if wanted():
+            await super()._resume_streams(generation_id)
+        if wanted():
+            app.resumed_after = rebalance
+
+    async def _wait(self, coro: Any, timeout: Any = None) -> None:
+        await super()._wait(coro)  # after a timeout, Faust would go on as if it had made its seek
 
 
-class _TableManager(TableManager):
+class Tables(TableManager):
+    async def on_start(self) -> None:
+        await self._update_channels()  # Faust first sleeps for a second
+        await self.recovery.start()
+
     @property
     def recovery(self) -> Recovery:
         if self._recovery is None:
             self._recovery = _Recovery(self.app, self, beacon=self.beacon, loop=self.loop)
+            self._recovery.recovery_delay = 0
         return self._recovery
-
-
-class Record(NamedTuple):
-    """A record to send. Without a partition, its key chooses one."""
-
-    topic: str
-    key: bytes | None
-    value: bytes | None
-    partition: int | None = None
-    timestamp: float | None = None
-    headers: list[tuple[str, bytes]] | None = None
-
-
-class App(faust.App):
-    def __init__(self, name: str, **settings: Any) -> None:
-        super().__init__(name, TableManager=_TableManager, **SETTINGS, **settings)
-        self._next_offsets: dict[TP, int] = {}
-        self._holders: Counter[Message] = Counter()
-
-    def _new_transport(self) -> _Transport:
-        return _Transport(self.conf.broker_consumer, self)
-
-    def _new_producer_transport(self) -> _Transport:
-        return _Transport(self.conf.broker_producer, self)
-
-    async def send_confirmed(self, records: Iterable[Record]) -> None:
-        await asyncio.gather(*[await self.producer.send(*record) for record in records])
-
-    async def store(self, table: faust.Table[bytes, bytes], rows: Iterable[tuple[int, bytes, bytes]]) -> None:
-        """Write (partition, key, value) rows and wait for their changelog.
-
-        `table[key] = value` works only beside a single current event, and merely logs a failed write.
-        """
-        records = [
-            Record(table.changelog_topic_name, key, value, partition) for partition, key, value in rows
-        ]
-        table.data.update((record.key, record.value) for record in records)
-        await self.send_confirmed(records)
-
-    async def in_batches(
-        self, stream: faust.StreamT[bytes], size: int, handle: Callable[[list[Message]], Awaitable[None]]
-    ) -> None:
-        """Hand over whatever is queued, up to `size` records, and acknowledge it once handled.
-
-        `Stream.take` waits on a timer and commits a batch that raised, and iterating a stream
-        acknowledges the records that it skips in a rebalance. So this reads the stream's queue itself.
-        """
-        assert isinstance(stream.channel, faust.Channel)
-        queue = stream.channel.queue
-        while True:
-            try:
-                events = [await queue.get()]
-                events += [queue.get_nowait() for _ in range(min(queue.qsize(), size - 1))]
-            except StopAsyncIteration:  # how Faust closes a channel
-                return
-            # Records from before a rebalance are fetched again by whoever gets their partition.
-            generation = self.consumer_generation_id if self.flow_control.is_active() else None
-            messages = [event.message for event in events if event.message.generation_id == generation]
-            if not messages:
-                continue
-            try:
-                with self._in_hand(messages):
-                    await handle(messages)
-            except Exception as error:
-                await self.crash(error)  # Faust would restart the agent and go on without this batch
-                return
-            for message in messages:
-                # Of two agents on a topic, only the later acknowledgement counts.
-                message.ack(self.consumer)
-                if message.acked:
-                    self._next_offsets[message.tp] = message.offset + 1
-
-    @contextmanager
-    def _in_hand(self, messages: list[Message]) -> Iterator[None]:
-        """A rebalance or a shutdown waits for these, but not for another agent that has yet to take them."""
-        for message in messages:
-            self.consumer.track_message(message)
-        self._holders += Counter(messages)
-        try:
-            yield
-        finally:
-            self._holders -= Counter(messages)
-            self.consumer.unacked.difference_update(set(messages) - self._holders.keys())
-
-    def lag(self) -> dict[TP, int]:
-        """Records not yet handled in each of this worker's input partitions, as of its latest fetch."""
-        consumer = self.consumer
-        assert isinstance(consumer, _Consumer)
-        lags = {}
-        for tp in consumer.assignment():
-            if tp.topic not in self.tables.changelog_topics:
-                handled = max(self._next_offsets.get(tp, 0), consumer._committed_offset[tp] or 0)
-                lags[tp] = max(0, (consumer.highwater(tp) or 0) - handled)
-        return lags
-
-    @property
-    def ready(self) -> bool:
-        return self.tables.actives_ready and not self.rebalancing and not self.should_stop

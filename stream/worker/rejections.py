@@ -6,9 +6,9 @@ import msgspec
 
 from mien.topics import Topics
 from stream.worker import metrics
-from stream.worker.faust_fixes import Record
+from stream.worker.stages.stage import Record
 
-log = logging.getLogger("mien.worker")
+log = logging.getLogger("mien.rejected")
 
 
 def reject(topic: str, partition: int, offset: int, reason: str, topics: Topics) -> Record:

@@ -45,10 +45,13 @@ def send(cluster, events, keying="unkeyed"):
 def bridge_until(cluster, topic, count, table, **settings):
     """The bridge without its worker, over `count` records."""
     settings = Settings(cluster.broker, cluster.prefix, **settings)
-    with Client(settings=settings) as client, closing(Reader(settings, topic, PARTITIONS, {})) as reader:
+    with (
+        Client(settings=settings) as client,
+        closing(Reader(settings, topic, range(PARTITIONS), {})) as reader,
+    ):
         ordered, arrivals = InOrder(reader, PARTITIONS), []
         eventually(lambda: arrivals.extend(ordered.poll()) or len(arrivals) >= count)
-        relay = Relay(client, table)
+        relay = Relay(client, table.get)
         relay.run(topic, arrivals)
     table.update(relay.rows)
     return arrivals

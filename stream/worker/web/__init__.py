@@ -1,0 +1,1 @@
+"""The worker's HTTP port: metrics, health, profiles and the console."""
