@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 INSTALL := $(UV) pip install --quiet
 
-.PHONY: demo test lint setup bench constraints
+.PHONY: demo test lint setup faults bench constraints
 
 demo: .venv/.serve
 	.venv/bin/mien demo
@@ -17,6 +17,9 @@ lint: .venv/.dev
 	.venv/bin/lint-imports --no-cache
 
 setup: .venv/.dev .venv-rasa/.rasa
+
+faults: .venv/.dev
+	.venv/bin/pytest tests/stream/test_faults.py --long-faults --timeout 1800
 
 bench: .venv/.dev
 	.venv/bin/python -m benchmarks

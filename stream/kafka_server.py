@@ -35,11 +35,21 @@ class KafkaUnavailableError(MienError):
 
 def java_with_kafka() -> list[str]:
     """The start of a command that runs one of Kafka's classes."""
-    jars = user_cache_path("mien") / f"kafka-{KAFKA_VERSION}"
-    java = _java()
+    java, jars = _java(), _jars()
     if not jars.is_dir():
         _fetch(jars)
     return [java, "-cp", str(jars / "*")]
+
+
+def check_tools() -> None:
+    """Raise what `java_with_kafka` would, without fetching anything."""
+    _java()
+    if not _jars().is_dir():
+        _maven()
+
+
+def _jars() -> Path:
+    return user_cache_path("mien") / f"kafka-{KAFKA_VERSION}"
 
 
 def _java() -> str:
@@ -54,12 +64,16 @@ def _java() -> str:
     )
 
 
+def _maven() -> str:
+    if maven := shutil.which("mvn"):
+        return maven
+    raise KafkaUnavailableError(
+        "Fetching Apache Kafka needs Maven (`apt install maven`, or `brew install maven`)."
+    )
+
+
 def _fetch(jars: Path) -> None:
-    maven = shutil.which("mvn")
-    if not maven:
-        raise KafkaUnavailableError(
-            "Fetching Apache Kafka needs Maven (`apt install maven`, or `brew install maven`)."
-        )
+    maven = _maven()
     print(f"Fetching Apache Kafka {KAFKA_VERSION} with Maven, once.", file=sys.stderr)
     jars.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=jars.parent) as scratch:

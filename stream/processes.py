@@ -27,9 +27,14 @@ def listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def fetch(port: int, path: str) -> bytes:
+    with _without_proxy.open(f"http://127.0.0.1:{port}{path}", timeout=5) as response:
+        return bytes(response.read())
+
+
 def answers(port: int, path: str) -> bool:
     try:
-        _without_proxy.open(f"http://127.0.0.1:{port}{path}", timeout=5).close()
+        fetch(port, path)
     except OSError:
         return False
     return True

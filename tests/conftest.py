@@ -18,6 +18,11 @@ for variable in [name for name in os.environ if name.startswith("MIEN_")]:
 os.environ["MIEN_OFFLINE"] = "on"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long-faults", action="store_true", help="the long form of the fault suite")
+    parser.addoption("--fault-seed", type=int, default=0, help="seeds the fault suite's choices")
+
+
 @pytest.fixture(scope="session")
 def estimator():
     return Estimator(device="cpu")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -15,12 +16,14 @@ from pathlib import Path
 import msgspec
 import numpy as np
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from prometheus_client.parser import text_string_to_metric_families
 
 from mien import TRAITS, Client, Estimate, Turn
 from mien.estimates import Evidence, Trait
 from mien.events import parse_event
+from mien.model.bundle import DEFAULT_BUNDLE
 from mien.topics import Admin, Topics
-from stream.processes import free_port, worker_process
+from stream.processes import answers, free_port, running, worker_process
 from trainer.corpora import load_corpus
 from trainer.scoring import scores
 
@@ -62,6 +65,25 @@ def written_turns(chats, start=0):
     ]
 
 
+def another_model(folder):
+    """The bundled model, under another name and digest."""
+    config = shutil.copytree(DEFAULT_BUNDLE, folder / "another") / "bundle.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"name": "another", "digest": "0"}))
+    return config.parent
+
+
+def mangled(rng, raw):
+    pieces = [b'"', b"\\", b"\\ud800", b"\\u0000", b"\xff", b"{", b"[", b"null", b"1e999", b"-", b"9" * 30]
+    for _ in range(rng.randint(1, 3)):
+        start = rng.randrange(len(raw))
+        raw = (
+            raw[:start]
+            + rng.choice([*pieces, rng.randbytes(1), b""])
+            + raw[start + rng.choice([0, 0, 1, 4]) :]
+        )
+    return raw
+
+
 def final(estimates):
     return {estimate.speaker: estimate for estimate in estimates}
 
@@ -89,6 +111,15 @@ def http(port, path, body=None, headers=None):
         return error.code, error.read().decode()
 
 
+def metrics(port):
+    """Each sample's value, summed over its labels."""
+    totals = {}
+    for family in text_string_to_metric_families(http(port, "/metrics")[1]):
+        for sample in family.samples:
+            totals[sample.name] = totals.get(sample.name, 0) + sample.value
+    return totals
+
+
 class Cluster:
     """One set of topics on the real broker."""
 
@@ -97,11 +128,21 @@ class Cluster:
         self.broker, self.prefix = client.settings.broker, client.settings.topic_prefix
         self.topics = Topics(self.prefix)
         self.flags = ["--broker", self.broker, "--topic-prefix", self.prefix]
+        self.forget_estimates()
+
+    def forget_estimates(self):
         self._feed, self._latest = None, {}
 
     def worker(self, port=None, *flags, **settings):
         env = os.environ | {f"MIEN_{name.upper()}": value for name, value in settings.items()}
         return worker_process(self.folder, port or free_port(), [*self.flags, "--device", "cpu", *flags], env)
+
+    def patched_worker(self, patch=""):
+        """On `port`, after running the code in `patch`. It is alive, but may not be ready."""
+        code = f"import sys\n{patch}\nfrom stream.cli import main\nsys.exit(main())"
+        flags = ["--port", str(self.port), "--data-dir", str(self.folder), "--device", "cpu", *self.flags]
+        command, log = [sys.executable, "-c", code, "serve", *flags], self.folder / "patched.log"
+        return running("worker", command, log, lambda: answers(self.port, "/healthz"))
 
     def publish(self, events):
         for event in events:
@@ -121,6 +162,11 @@ class Cluster:
     def events(self, key):
         """The turns of a conversation, or the erasures of a speaker."""
         return [parse_event(r.value) for r in self.records(self.topics.events) if r.key == key.encode()]
+
+    def table(self, topic):
+        """What compaction would leave of a changelog."""
+        latest = {(record.partition, record.key): record.value for record in self.records(topic)}
+        return {place: value for place, value in latest.items() if value is not None}
 
     def everything(self):
         """Every byte in Mien's topics."""

@@ -93,9 +93,12 @@ class Consumer(driver.Consumer):
             await super().perform_seek()
             self._fetched.clear()
 
-    async def wait_first(self, delivery: Any, suspension: Any, **_: Any) -> Any:  # type: ignore[override]
-        # Faust races each record's delivery against a rebalance, in two new tasks. With no queue ever
+    async def wait_first(self, *waits: Any, **options: Any) -> Any:
+        if len(waits) != 2:
+            return await super().wait_first(*waits, **options)
+        # Faust races each record's delivery against a rebalance, in four new tasks. With no queue ever
         # full, a delivery waits only if the rebalance has begun, and then the record is fetched again.
+        delivery, suspension = waits
         suspension.close()
         return await delivery if self.app.flow_control.is_active() else delivery.close()
 

@@ -1,5 +1,8 @@
 """TLS and SASL, on the real broker."""
 
+import time
+from contextlib import closing
+
 import pytest
 from confluent_kafka.admin import (
     AdminClient,
@@ -11,9 +14,10 @@ from confluent_kafka.admin import (
 from mien import Client, MienError
 from mien.errors import AccessError
 from mien.settings import Settings
+from rasa_plugin.link import Link
 from stream.processes import free_port
 from tests.secure_broker import SecureBroker
-from tests.support import Cluster, said
+from tests.support import ANXIOUS, Cluster, eventually, said
 
 PASSWORD = "open-sesame"
 USER = {"sasl_username": "bot", "sasl_password": PASSWORD}
@@ -48,14 +52,18 @@ def ways(secure):
     }
 
 
-@pytest.mark.parametrize("way", ["scram over tls", "certificate"])
-def test_the_client_and_the_worker_connect_and_print_no_secret(secure, tmp_path, way):
+@pytest.mark.parametrize("way", ["plain", "scram over tls", "certificate"])
+def test_the_client_the_worker_and_the_plugin_connect_and_print_no_secret(secure, tmp_path, way):
     settings, port = ways(secure)[way] | {"topic_prefix": way.split()[0]}, free_port()
     with Client(settings=Settings(**settings)) as client:
         cluster = Cluster(client, tmp_path)
-        with cluster.worker(port, **settings):
-            cluster.publish(said("u", ["Hello"]))
-            assert cluster.estimate("u", turns=1).evidence.words == 1
+        with cluster.worker(port, **settings), closing(Link(client.settings)) as link:
+            for turn in said("u", ANXIOUS):
+                link.publish(turn, time.time())
+            assert cluster.estimate("u", turns=3).ready
+            eventually(lambda: (cached := link.profile("u")) and cached.traits)
+            client.erase("u")
+            eventually(lambda: link.profile("u") == (None, None))
     assert PASSWORD not in (tmp_path / f"worker-{port}.log").read_text() + repr(client.settings)
 
 
@@ -84,6 +92,11 @@ def test_a_refusal_names_its_cause_and_no_password(secure, monkeypatch, way, cha
         ("MIEN_TLS", "maybe", "on or off"),
         ("MIEN_TLS_CA", "absent.pem", "MIEN_TLS_CA does not name a file"),
         ("MIEN_BROKER", "bot:hunter2@kafka:9092", "MIEN_SASL_USERNAME"),
+        ("MIEN_TOKEN", "hunter2", "16 characters"),
+        ("MIEN_TOKEN", "hunter2 and some more\n", "without spaces"),
+        ("MIEN_PROFILE_EXPIRY", "90", "like 30s, 15m, 12h or 90d"),
+        ("MIEN_WINDOW_EXPIRY", "0d", "like 30s"),
+        ("MIEN_TURN_CACHE", "-1", "whole number"),
         ("MIEN_PSEUDONYM_KEY", "hunter2", "16 characters"),
     ],
 )

@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 from kafka import KafkaAdminClient
 
 from mien import Client, Erase, EventError, Turn
-from mien.reader import Reader
+from mien.reader import Reader, Record
 from mien.settings import Settings
-from stream.bridge.ordering import BrokerEvent, InOrder, parse_broker_event
+from stream.bridge.ordering import Arrival, BrokerEvent, InOrder, parse_broker_event
 from stream.bridge.relay import Relay
-from tests.support import ANXIOUS, KEY, eventually
+from tests.support import ANXIOUS, KEY, eventually, mangled
 
 PARTITIONS = 5
 KEYINGS = {
@@ -154,3 +154,21 @@ fields = st.dictionaries(
 def test_any_record_is_read_skipped_or_refused_with_a_reason(raw):
     with suppress(EventError):
         assert isinstance(parse_broker_event(raw), BrokerEvent | None)
+
+
+def test_fuzzed_events_never_stop_the_relay(cluster):
+    rng, table = random.Random(0), {}
+    good = [user("u", "Hi", id="a", ok=True), consent("u", False), event("u", "bot", text="Hello")]
+    settings = Settings(cluster.broker, cluster.prefix, speaker_metadata="id", consent_metadata="ok")
+    with Client(settings=settings) as client:
+        relay = Relay(client, table.get)
+        for offset in range(3000):
+            record = Record(0, offset, time.time(), b"u", mangled(rng, json.dumps(rng.choice(good)).encode()))
+            try:
+                parsed = parse_broker_event(record.value)
+            except EventError as error:
+                parsed = error
+            relay.run("rasa", [Arrival(record, parsed, 0)])
+    assert relay.offsets("rasa") == {0: 3000}
+    assert 0 < len(relay.rejected) < 2900
+    assert cluster.events("u")

@@ -10,9 +10,7 @@ import pytest
 from mien import Estimate, State, Turn
 from mien.voice.decoding import RATE
 from tests.sounds import QUICK, SLOW, VOICES, chunks, saved, spoken
-from tests.stream.test_recovery import patched_worker
-from tests.stream.test_worker import metrics
-from tests.support import ANXIOUS, eventually, final, mien, new_cluster, said
+from tests.support import ANXIOUS, eventually, final, metrics, mien, new_cluster, said
 from trainer.scoring import scores
 
 
@@ -39,7 +37,7 @@ def test_text_voice_both_and_chunks_give_what_they_give_in_process(live, hearing
     expected = final(hearing.score(turns))
     found = final(assert_arrives(live, expected))
     assert (found["both"].affect, found["both"].event) == (expected["both"].affect, "m")
-    assert metrics(live)["mien_speech_seconds_total"] > 30
+    assert metrics(live.port)["mien_speech_seconds_total"] > 30
 
 
 def test_a_long_recording_is_published_in_parts_and_scores_as_mien_score_says(live, tmp_path):
@@ -100,13 +98,13 @@ listener._speech = held_up
 def test_text_goes_on_while_audio_is_held_up_and_after_a_kill_each_counts_once(cluster, hearing):
     early = [spoken("u", chunk, conversation="c") for chunk in chunks(SLOW, 1)[:3]]
     late = [spoken("u", QUICK, "Hello there", "c"), *said("other", ANXIOUS, "c")]
-    with patched_worker(cluster, HELD_UP) as worker:
+    with cluster.patched_worker(HELD_UP) as worker:
         cluster.publish(early)
         cluster.estimate("u", turns=3)
         cluster.publish(late)
         cluster.estimate("other", turns=3)
         assert cluster.estimate("u", turns=4).evidence.speech_seconds <= 3
-        eventually(lambda: metrics(cluster)["mien_consumer_lag"] == len(late))
+        eventually(lambda: metrics(cluster.port)["mien_consumer_lag"] == len(late))
         worker.kill()
     with cluster.worker(voice="on") as worker:
         assert_arrives(cluster, final(hearing.update(State(), early + late)[1]))

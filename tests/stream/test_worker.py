@@ -3,34 +3,18 @@
 import asyncio
 import json
 import time
-from contextlib import closing
 
 import pytest
 from aiokafka import AIOKafkaProducer
-from kafka import KafkaAdminClient
-from kafka.admin import ConfigResource
-from prometheus_client.parser import text_string_to_metric_families
 
 from mien import Erase, Turn
-from stream.worker.formats import WINDOW
+from mien.marks import tag
 from tests.mien.test_events import BAD_RECORDS
-from tests.support import ANXIOUS, EXUBERANT, eventually, http, mien, said
+from tests.support import ANXIOUS, EXUBERANT, eventually, http, metrics, mien, said
 
 
-def metrics(cluster):
-    """Each sample's value, summed over its labels."""
-    totals = {}
-    for family in text_string_to_metric_families(http(cluster.port, "/metrics")[1]):
-        for sample in family.samples:
-            totals[sample.name] = totals.get(sample.name, 0) + sample.value
-    return totals
-
-
-def speakers_in_windows(cluster):
-    windows = {
-        record.key: WINDOW.load(record.value).window for record in cluster.records(cluster.topics.windows)
-    }
-    return {line.speaker for window in windows.values() for line in window.lines}
+def in_windows(cluster, speaker):
+    return any(tag(speaker) in raw for raw in cluster.table(cluster.topics.windows).values())
 
 
 def test_an_estimate_has_the_documented_shape_and_the_profile_api_serves_it(live):
@@ -78,14 +62,12 @@ def test_bad_records_are_rejected_with_reason_and_position_and_the_worker_goes_o
         (record.topic, record.partition, record.offset) for record in sent
     ]
     assert rejections[0]["reason"] == "the record has no value"
-    assert metrics(live)["mien_rejected_total"] == len(bad)
+    assert metrics(live.port)["mien_rejected_total"] == len(bad)
 
 
 def test_a_stray_record_in_the_evidence_topic_is_rejected_too(live):
-    live.send_raw([b"{}"], live.topics.evidence, key=b"stray")
-    assert eventually(
-        lambda: any(b".evidence" in record.value for record in live.records(live.topics.rejected))
-    )
+    live.send_raw([b"{}", None, b"mien\x01\xc1"], live.topics.evidence, key=b"stray")
+    assert eventually(lambda: sum(b".evidence" in r.value for r in live.records(live.topics.rejected)) == 3)
 
 
 @pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
@@ -129,11 +111,13 @@ def test_unkeyed_turns_are_all_counted(live):
 
 
 def test_metrics_cover_throughput_latency_batches_and_lag(live):
-    before = metrics(live)
+    before = metrics(live.port)
     live.publish([*said("m", ANXIOUS), Turn("m", "m", audio="UklGRg==")])
     name = "mien_end_to_end_latency_seconds_count"
-    eventually(lambda: metrics(live)[name] == before[name] + 4 and metrics(live)["mien_consumer_lag"] == 0)
-    grown = {name: value - before.get(name, 0) for name, value in metrics(live).items()}
+    eventually(
+        lambda: metrics(live.port)[name] == before[name] + 4 and metrics(live.port)["mien_consumer_lag"] == 0
+    )
+    grown = {name: value - before.get(name, 0) for name, value in metrics(live.port).items()}
     assert grown["mien_events_total"] == grown["mien_turns_total"] == grown["mien_batch_size_sum"] == 4
     assert grown["mien_audio_skipped_total"] == 1
     assert grown["mien_estimates_total"] >= 1
@@ -145,12 +129,12 @@ def test_erasing_removes_the_estimate_and_the_speakers_vectors(live, sender):
     speaker = f"erased by {sender}"
     live.publish([Turn(f"{sender} {n}", speaker, "Hello there") for n in range(12)])
     live.estimate(speaker, turns=12)
-    eventually(lambda: speaker in speakers_in_windows(live))
+    eventually(lambda: in_windows(live, speaker))
     if sender == "command":
         assert mien("erase", speaker, *live.flags).returncode == 0
     else:
         live.send_raw([json.dumps({"type": "erase", "speaker": speaker}).encode()])
-    eventually(lambda: live.latest()[speaker] is None and speaker not in speakers_in_windows(live))
+    eventually(lambda: live.latest()[speaker] is None and not in_windows(live, speaker))
     assert http(live.port, "/v1/profiles/" + speaker.replace(" ", "%20"))[0] == 404
 
 
@@ -165,31 +149,12 @@ def test_turns_right_after_an_erasure_count_and_those_before_it_do_not(live, est
 
 def test_no_text_reaches_the_workers_topics_or_its_log(live):
     live.send_raw([b'{"conversation": "t", "text": "swordfish"}'], key=b"t")
+    live.send_raw([b'{"conversation": "t", "speaker": "t", "text": "Hi", "role": "swordfish"}'], key=b"t")
     live.publish(said("t", ["swordfish"]))
     live.estimate("t", turns=1)
     for topic in set(live.topics.configs) - {live.topics.events}:
         assert not any(b"swordfish" in (record.value or b"") for record in live.records(topic))
-    assert "swordfish" not in (live.folder / f"worker-{live.port}.log").read_text()
-
-
-def test_state_topics_are_compacted_even_if_the_broker_made_them_first(cluster):
-    with closing(KafkaAdminClient(bootstrap_servers=cluster.client.settings.servers)) as admin:
-        admin.create_topics({cluster.topics.events: {"num_partitions": 3}, cluster.topics.estimates: {}})
-        with cluster.worker():
-            names = list(cluster.topics.configs)
-            configs = admin.describe_configs([ConfigResource("topic", n) for n in names], config_filter="all")
-            [windows] = admin.describe_topics([cluster.topics.windows])
-    compacted = {
-        name for name, config in configs["topic"].items() if config["cleanup.policy"]["value"] == "compact"
-    }
-    topics = cluster.topics
-    assert compacted == {topics.estimates, topics.windows, topics.profiles, topics.voices, topics.bridge}
-    assert len(windows["partitions"]) == 3
-
-
-def test_mismatched_partition_counts_are_refused_at_start(cluster):
-    with closing(KafkaAdminClient(bootstrap_servers=cluster.client.settings.servers)) as admin:
-        admin.create_topics({cluster.topics.windows: {"num_partitions": 2}})
-    result = mien("serve", "--port", cluster.port, *cluster.flags)
-    assert result.returncode == 1
-    assert "windows has 2 partitions" in result.stderr
+    assert (
+        "swordfish"
+        not in (live.folder / f"worker-{live.port}.log").read_text() + http(live.port, "/metrics")[1]
+    )

@@ -1,0 +1,1 @@
+"""The checks behind `mien doctor`. They change nothing."""
