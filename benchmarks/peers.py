@@ -7,12 +7,18 @@ from pathlib import Path
 
 import ctranslate2
 import torch
+from tokenizers import Tokenizer
 from torch import nn
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, BertTokenizer
 
 from benchmarks.timing import System
 from mien import Turn
+from mien.estimator import BATCH_TURNS
+from mien.model.bundle import TOKENIZER_FILE, Bundle
+from mien.model.torch_backend import load_model
+from trainer.recipes import RECIPES
 
+BERT, MINILM = RECIPES["hade"].encoder, RECIPES["chat"].encoder
 _WINDOW, _TOKENS, _WIDTH, _BATCH = 20, 64, 512, 32
 
 
@@ -39,11 +45,16 @@ def paper_hade(encoder: str) -> System:
     return run
 
 
-def ctranslate2_encoder(encoder: str, folder: Path) -> System:
-    """The fastest CPU engine that we know, running the encoder alone in int8 on length-sorted batches."""
-    if not folder.exists():
+def ctranslate2_folder(encoder: str, scratch: Path) -> Path:
+    if not (folder := scratch / f"ctranslate2-{Path(encoder).name}").exists():
         ctranslate2.converters.TransformersConverter(encoder).convert(str(folder), quantization="int8")
-    tokenizer = AutoTokenizer.from_pretrained(encoder)
+        AutoTokenizer.from_pretrained(encoder).backend_tokenizer.save(str(folder / "tokenizer.json"))
+    return folder
+
+
+def ctranslate2_encoder(encoder: str, scratch: Path) -> System:
+    """The fastest CPU engine that we know, running the encoder alone in int8 on length-sorted batches."""
+    tokenizer, folder = AutoTokenizer.from_pretrained(encoder), ctranslate2_folder(encoder, scratch)
     engine = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=os.cpu_count())
 
     def run(turns: Sequence[Turn]) -> None:
@@ -52,3 +63,15 @@ def ctranslate2_encoder(encoder: str, folder: Path) -> System:
             engine.forward_batch(ids[start : start + _BATCH])
 
     return run
+
+
+def sentence_transformer(bundle: Bundle, scratch: Path, device: str) -> System:
+    """The bundle's own encoder and tokenizer, in half precision, in batches as large as Mien's."""
+    from sentence_transformers import SentenceTransformer  # it takes seconds, and only a GPU needs it
+
+    folder = scratch / f"sentence-transformer-{bundle.config.name}"
+    load_model(bundle).utterance.bert.save_pretrained(folder)
+    vocabulary = bundle.read(TOKENIZER_FILE, Tokenizer.from_file).get_vocab()
+    BertTokenizer(vocab=vocabulary, model_max_length=512).save_pretrained(folder)
+    model = SentenceTransformer(str(folder), device=device).half()
+    return lambda turns: model.encode([turn.text or "" for turn in turns], batch_size=BATCH_TURNS)

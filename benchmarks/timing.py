@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,24 +11,29 @@ from mien import Turn
 System = Callable[[Sequence[Turn]], object]
 
 
-class Timing(NamedTuple):
-    turns: int
-    turns_per_second: float
-    p50_ms: float
-    p99_ms: float
+def rates(systems: Sequence[System], turns: Sequence[Turn], rounds: int = 1) -> list[float]:
+    """Turns a second. The systems take `rounds` parts in turn, so that drift hits all alike."""
+    parts = [turns[len(turns) * n // rounds : len(turns) * (n + 1) // rounds] for n in range(rounds)]
+    spent = np.sum([[seconds(system, part) for system in systems] for part in parts], axis=0)
+    return [len(turns) / float(total) for total in spent]
 
 
-def measure(system: System, turns: Sequence[Turn], backlog: int, singles: int) -> Timing:
-    """No turn is given twice. With no backlog, throughput is that of the single turns."""
-    system(turns[-1:])  # warm up
-    latencies = [_seconds(system, [turn]) for turn in turns[:singles]]
-    queued = turns[singles:-1][:backlog]
-    rate = len(queued) / _seconds(system, queued) if queued else 1 / float(np.median(latencies))
-    p50, p99 = np.percentile(latencies, [50, 99]) * 1000
-    return Timing(len(queued) or singles, rate, p50, p99)
+def latencies(systems: Sequence[System], turns: Sequence[Turn], pause: float = 0) -> list[list[float]]:
+    """Each system's p50 and p99 in milliseconds, one turn at a time."""
+
+    def rested(system: System, turn: Turn) -> float:
+        time.sleep(pause)
+        return seconds(system, [turn])
+
+    spent = np.array([[rested(system, turn) for system in systems] for turn in turns])
+    return [percentiles(column) for column in spent.T.tolist()]
 
 
-def _seconds(system: System, turns: Sequence[Turn]) -> float:
-    start = time.perf_counter()
-    system(turns)
-    return time.perf_counter() - start
+def percentiles(spent: Sequence[float]) -> list[float]:
+    return [1000 * float(value) for value in np.percentile(spent, [50, 99])]
+
+
+def seconds(action: Callable[..., object], *arguments: object) -> float:
+    began = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - began

@@ -23,8 +23,7 @@ import soundfile
 from benchmarks import systems
 from benchmarks.timing import System
 from benchmarks.workloads import load_turns
-from mien import Client, MienError, Turn
-from mien.model.bundle import DEFAULT_BUNDLE
+from mien import Client, Estimator, MienError, Turn
 from mien.settings import Settings
 from stream.broker import local_broker
 from stream.processes import free_port
@@ -51,8 +50,9 @@ def main() -> None:
     }
     with tempfile.TemporaryDirectory() as scratch, local_broker(free_port(), Path(scratch)) as broker:
         folder, prefix = Path(scratch), "voices"
-        with systems.through_kafka(DEFAULT_BUNDLE, broker, folder, prefix) as worker:
-            ours = {"in process": systems.in_process(DEFAULT_BUNDLE), "through Kafka": worker}
+        with Client(broker, prefix) as client, systems.worker(client, folder):
+            worker = systems.round_trip(client)
+            ours = {"in process": systems.in_process(Estimator(device="cpu")), "through Kafka": worker}
             print("| clips a second | bare openSMILE | " + " | ".join(f"Mien {name}" for name in ours) + " |")
             print("|---" + "|--:" * 3 + "|")
             capacities = [_throughput(name, files, list(ours.values())) for name, files in workloads.items()]

@@ -7,7 +7,7 @@ import msgspec
 TRAITS = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
 
 
-class Trait(msgspec.Struct, frozen=True):
+class Trait(msgspec.Struct, frozen=True, gc=False):
     """A percentile among the model's reference speakers, 0 to 1, with its 80% interval."""
 
     score: float

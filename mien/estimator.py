@@ -212,5 +212,5 @@ def _observation(turn: Turn, encoded: Encoded | None) -> Observation:
     seen = Observation.of(turn)
     if turn.text and encoded:
         seen.substance = measure(turn.text)
-        seen.affect = Affect(*(round(value, 3) for value in encoded.affect))
+        seen.affect = Affect(*encoded.affect)
     return seen

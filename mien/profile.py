@@ -7,7 +7,7 @@ import time
 from bisect import insort
 from datetime import datetime, timezone
 from functools import partial
-from math import sqrt
+from math import erf, sqrt
 from operator import attrgetter
 from statistics import NormalDist
 
@@ -38,7 +38,7 @@ READY_SPEECH_SECONDS = 6
 
 _DAY = 86_400
 _FADING = 0.5 ** (np.arange(KEPT_TURNS)[::-1] / HALF_LIFE_TURNS)
-_percentile = NormalDist().cdf
+_ROOT_HALF = sqrt(0.5)
 _HALF_INTERVAL = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 
 
@@ -64,7 +64,7 @@ class Observation(msgspec.Struct):
         return cls(turn.speaker, turn.conversation, turn.id, when, speech=speech, worded=bool(turn.text))
 
 
-class Reading(msgspec.Struct, array_like=True):
+class Reading(msgspec.Struct, array_like=True, gc=False):
     time: float
     fingerprint: int
     weight: float
@@ -171,4 +171,9 @@ def posterior(total: float, weight: float, norm: Norm, heard: float = 0.0, preci
     known = 1 - 1 / (1 + weight / norm.interval_weight + precision)
     # The larger of two variances: of the speaker's long-run score, and of a second sample's as large.
     margin = _HALF_INTERVAL * sqrt((1 - known) * max(1, 2 * known))
-    return Trait(*(round(_percentile(value), 3) for value in (mean, mean - margin, mean + margin)))
+    return Trait(_percentile(mean), _percentile(mean - margin), _percentile(mean + margin))
+
+
+def _percentile(deviations: float) -> float:
+    """To three places. It runs fifteen times a turn, where `NormalDist.cdf` takes four times as long."""
+    return round(500 + 500 * erf(deviations * _ROOT_HALF)) / 1000

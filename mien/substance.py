@@ -38,16 +38,22 @@ def measure(text: str) -> Substance:
     >>> [measure(text).weight for text in ("Where is my parcel?", "Yes!", "Order A-4417", "¿Dónde está?")]
     [1.5, 0.0, 0.0, 0.0]
     """
-    tokens = [token for token in text.lower().replace("\u2019", "'").split() if _LETTER.search(token)]
-    words = _WORD.findall(" ".join(token for token in tokens if not _CODE.search(token)))
+    count, words = 0, []
+    for token in text.lower().replace("\u2019", "'").split():
+        if token.isalpha():  # most are, and this is quicker than any pattern
+            count += 1
+            words.append(token)
+        elif _LETTER.search(token):
+            count += 1
+            words += [] if _CODE.search(token) else _WORD.findall(token)
     distinct = set(words)
     if text.startswith(_PAYLOAD_OPENINGS) or distinct <= _ROUTINE:
-        return Substance(len(tokens))
+        return Substance(count)
     prose = " ".join(words)
     _, language, _, score = pycld2.detect(prose, isPlainText=True, bestEffort=True)[2][0]
     telling = len(words) >= _WORDS_TO_TELL_LANGUAGE
     if language != "en" and (telling or not prose.isascii()):
-        return Substance(len(tokens), foreign=True)
+        return Substance(count, foreign=True)
     fingerprint = zlib.crc32(" ".join(sorted(distinct)).encode()) & 0xFFFF
     foreign = language != "en" or (telling and score < _LEAST_ENGLISH_SCORE)
-    return Substance(len(tokens), sqrt(min(len(distinct), _MOST_WORDS)) - 0.5, fingerprint, foreign)
+    return Substance(count, sqrt(min(len(distinct), _MOST_WORDS)) - 0.5, fingerprint, foreign)

@@ -14,7 +14,7 @@ from mien.model.bundle import Bundle
 from mien.model.export import refuse_to_overwrite
 from mien.model.hade import Hade
 from mien.model.runner import Runner
-from mien.model.torch_backend import TorchBackend
+from mien.model.torch_backend import load_model
 from trainer.cache import digest
 from trainer.descent import descend
 from trainer.fit import finish
@@ -35,7 +35,7 @@ def distil(
     refuse_to_overwrite(out)
     bundle, runner = Bundle(teacher), Runner(teacher, "auto")
     texts, reference = gather_texts(corpus_names, data, with_emobank="emobank" in bundle.config.corpora)
-    whole = TorchBackend(bundle, "cpu", torch.float32).model
+    whole = load_model(bundle)
     variations = Variations(texts, runner.tokenizer, whole.utterance.bert.embeddings.word_embeddings.weight)
     model = shrunk(whole, student).to(device()).eval()  # no dropout: every step has new turns
     model.flow.requires_grad_(False)

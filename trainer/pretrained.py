@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-import torch
 import transformers
 from tokenizers import Tokenizer
 
@@ -14,7 +13,7 @@ from mien.model.bundle import TOKENIZER_FILE, Bundle
 from mien.model.config import EncoderConfig
 from mien.model.cues import spell_emoji
 from mien.model.hade import Hade
-from mien.model.torch_backend import TorchBackend
+from mien.model.torch_backend import load_model
 from trainer.recipes import Recipe
 from trainer.sources import MissingSourceError
 
@@ -36,7 +35,7 @@ def build_model(recipe: Recipe, texts: Sequence[str] = ()) -> tuple[Hade, Tokeni
     """Where the vocabulary is cut, the tokens of `texts` are the last to go."""
     if recipe.start:
         bundle = Bundle(recipe.start)
-        model = TorchBackend(bundle, "cpu", torch.float32).model
+        model = load_model(bundle)
         return _frozen_below(model, recipe.trained_layers), bundle.read(TOKENIZER_FILE, Tokenizer.from_file)
     source, wrapper = load_pretrained(recipe.encoder)
     tokenizer = wrapper.backend_tokenizer

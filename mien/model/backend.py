@@ -34,12 +34,13 @@ def open_backend(bundle: Bundle, device: str) -> Backend:
     with needs_extra("cuda"):
         import torch
 
+        from mien.model.cuda_backend import CudaBackend
         from mien.model.torch_backend import TorchBackend
     if device == "cpu-fp32":
-        return TorchBackend(bundle, "cpu", torch.float32)
+        return TorchBackend(bundle)
     if not torch.cuda.is_available():
         raise MienError("The device is cuda, but PyTorch finds no GPU. Use auto or cpu.")
-    return TorchBackend(bundle, "cuda", torch.float16)
+    return CudaBackend(bundle)
 
 
 def _cuda_usable() -> bool:

@@ -1,7 +1,7 @@
 """From texts and windows of any length to the rectangles that a model takes."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -56,5 +56,5 @@ def pad(sequences: Sequence[Sequence[int]]) -> tuple[Array, Array]:
     lengths = np.array([len(sequence) for sequence in sequences])
     mask = np.arange(lengths.max()) < lengths[:, None]
     padded = np.zeros(mask.shape, np.int64)
-    padded[mask] = [value for sequence in sequences for value in sequence]
+    padded[mask] = np.fromiter(chain.from_iterable(sequences), np.int64)
     return padded, mask

@@ -16,7 +16,7 @@ _STRETCHED = re.compile(r"([a-zA-Z])\1\1")
 def surface_cues(text: str) -> list[float]:
     """`CUE_COUNT` numbers, each of the order of 1."""
     tokens = text.split()
-    shouted = sum(len(token) > 1 and token.isupper() and token[1].isalpha() for token in tokens)
+    shouted = sum(token[1:2].isalpha() for token in filter(str.isupper, tokens))
     return [
         log1p(min(len(tokens), 100)) - 2.5,
         min(4 * shouted / (len(tokens) + 1), 2),
@@ -39,4 +39,4 @@ def spell_emoji(text: str) -> str:
 
 
 def _emoji(text: str) -> list[str]:
-    return [sign for sign in _EMOJI.findall(text) if sign not in _MODIFIERS]
+    return [] if text.isascii() else [sign for sign in _EMOJI.findall(text) if sign not in _MODIFIERS]

@@ -28,14 +28,16 @@ class UtteranceEncoder(nn.Module):
         self.project = turn_projection(width, architecture)
         self.vad = nn.Linear(width, 3)
 
-    def forward(self, tokens: Tensor, mask: Tensor, cues: Tensor) -> tuple[Tensor, Tensor]:
-        pooled = self.pool(tokens, mask)
+    def forward(
+        self, tokens: Tensor, mask: Tensor, cues: Tensor, layout: type[Packing] = Packing
+    ) -> tuple[Tensor, Tensor]:
+        pooled = self.pool(tokens, mask, layout)
         if self.uses_cues:
             pooled = torch.cat([pooled, cues], dim=1)
         return self.project(pooled), self.vad(pooled)
 
-    def pool(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        packing, embed = Packing(mask, self.bert.config.num_attention_heads), self.bert.embeddings
+    def pool(self, tokens: Tensor, mask: Tensor, layout: type[Packing] = Packing) -> Tensor:
+        packing, embed = layout(mask, self.bert.config.num_attention_heads), self.bert.embeddings
         rows = (
             embed.word_embeddings(packing.pack(tokens))
             + embed.position_embeddings(packing.positions)
@@ -72,8 +74,8 @@ class DialogFlow(nn.Module):
         self.layers = nn.ModuleList(BertLayer(config) for _ in range(architecture.flow_layers))
         self.trait_heads = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, len(TRAITS)))
 
-    def forward(self, vectors: Tensor, own: Tensor, mask: Tensor) -> Tensor:
-        packing = Packing(mask, self.heads)
+    def forward(self, vectors: Tensor, own: Tensor, mask: Tensor, layout: type[Packing] = Packing) -> Tensor:
+        packing = layout(mask, self.heads)
         # Counted back from the turn that is read, so that its place does not depend on the window's length.
         turns_since = packing.pack(mask.sum(1, keepdim=True) - mask.long().cumsum(1))
         rows = (

@@ -14,9 +14,7 @@ class Packing:
 
     def __init__(self, mask: Tensor, heads: int) -> None:
         self.mask, self.heads = mask, heads
-        self._real = mask.flatten().nonzero().squeeze(1)
-        # A padding slot repeats the row before it; the mask hides it wherever it matters.
-        self._slots = (mask.flatten().long().cumsum(0) - 1).view_as(mask)
+        self._real, self._slots = self._lay_out(mask)
         self.positions = self.pack(mask.long().cumsum(1) - 1)
         self.firsts, self.lasts = self._slots[:, 0], self._slots[:, -1]
 
@@ -26,6 +24,12 @@ class Packing:
         )
         places = torch.ones_like(self._to_heads).flatten().cumsum(0).view_as(self._to_heads) - 1
         self._from_heads = self.pack(places.transpose(1, 2))
+
+    @staticmethod
+    def _lay_out(mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The slot of each row, and the row of each slot."""
+        # A padding slot repeats the row before it; the mask hides it wherever it matters.
+        return mask.flatten().nonzero().squeeze(1), (mask.flatten().long().cumsum(0) - 1).view_as(mask)
 
     def pack(self, padded: Tensor) -> Tensor:
         return padded.flatten(0, 1).index_select(0, self._real)
@@ -40,6 +44,15 @@ class Packing:
     def mean(self, rows: Tensor) -> Tensor:
         weights = self.mask.unsqueeze(2).to(rows.dtype)
         return (torch.embedding(rows, self._slots) * weights).sum(1) / weights.sum(1)
+
+
+class Padding(Packing):
+    """Keeps a row for each padding slot too. No shape then depends on the mask, as a CUDA graph needs."""
+
+    @staticmethod
+    def _lay_out(mask: Tensor) -> tuple[Tensor, Tensor]:
+        every = torch.arange(mask.numel(), device=mask.device)
+        return every, every.view_as(mask)[:, :1] + mask.long().cumsum(1) - 1
 
 
 def run_layer(layer: Any, rows: Tensor, packing: Packing, only: Tensor | None = None) -> Tensor:

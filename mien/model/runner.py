@@ -45,7 +45,7 @@ class Runner:
         outputs = self._by_length(self._encode_group, pieces, [len(piece.tokens) for piece in pieces])
         counts = np.array([len(text) for text in by_text])
         means = np.add.reduceat(outputs, counts.cumsum() - counts) / counts[:, None]
-        vectors, affects = means[:, :-3].astype("<f2"), means[:, -3:].clip(0, 1).tolist()
+        vectors, affects = means[:, :-3].astype("<f2"), means[:, -3:].clip(0, 1).round(3).tolist()
         return [Encoded(vector.tobytes(), affect) for vector, affect in zip(vectors, affects, strict=True)]
 
     def read(self, views: Sequence[View]) -> Array:

@@ -1,36 +1,31 @@
-"""The PyTorch definition as a back end: half precision on CUDA, and the fp32 reference on the CPU."""
+"""The PyTorch definition in fp32 on the CPU: the reference that the fast back ends are tested against."""
 
 import torch
-from torch import Tensor
 
 from mien.model.bundle import Array, Bundle
 from mien.model.hade import Hade
 
 
+def load_model(bundle: Bundle) -> Hade:
+    model = Hade(bundle.config.encoder, bundle.config.architecture)
+    model.load_state_dict({key: torch.from_numpy(array) for key, array in bundle.weights().items()})
+    return model.eval()
+
+
 class TorchBackend:
+    label = "cpu, float32"
     batch_tokens = 16_384
     lanes = 1
 
-    def __init__(self, bundle: Bundle, device: str, dtype: torch.dtype) -> None:
-        self.label = f"{device}, {str(dtype).removeprefix('torch.')}"
-        self._device, self._dtype = device, dtype
-        self.model = Hade(bundle.config.encoder, bundle.config.architecture)
-        self.model.load_state_dict({key: torch.from_numpy(array) for key, array in bundle.weights().items()})
-        self.model.to(device, dtype).eval()
+    def __init__(self, bundle: Bundle) -> None:
+        self._model = load_model(bundle)
 
     @torch.inference_mode()
     def encode(self, tokens: Array, mask: Array, cues: Array) -> tuple[Array, Array]:
-        vectors, affect = self.model.utterance(self._send(tokens), self._send(mask), self._send(cues))
-        return _fetch(vectors), _fetch(affect)
+        vectors, affect = self._model.utterance(*map(torch.from_numpy, (tokens, mask, cues)))
+        return vectors.numpy(), affect.numpy()
 
     @torch.inference_mode()
     def read(self, vectors: Array, own: Array, mask: Array) -> Array:
-        return _fetch(self.model.flow(self._send(vectors), self._send(own), self._send(mask)))
-
-    def _send(self, array: Array) -> Tensor:
-        tensor = torch.from_numpy(array)
-        return tensor.to(self._device, self._dtype if tensor.is_floating_point() else None)
-
-
-def _fetch(tensor: Tensor) -> Array:
-    return tensor.float().cpu().numpy()
+        logits: Array = self._model.flow(*map(torch.from_numpy, (vectors, own, mask))).numpy()
+        return logits

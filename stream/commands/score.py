@@ -16,6 +16,7 @@ from mien.estimator import BATCH_TURNS, Estimator, State, full_batches
 from mien.event_files import read_file
 from mien.events import Event, Turn
 from mien.settings import Settings
+from stream.progress import Progress
 from stream.terminal import name_bad_row, write_estimates, write_explanation
 
 #: The file, the line, and what it holds.
@@ -31,9 +32,11 @@ def run(args: Namespace, settings: Settings) -> int:
     final: dict[str, Estimate] = {}
     said: defaultdict[str, list[Turn]] = defaultdict(list)
     places: list[tuple[str, int]] = []
+    progress = Progress(args.files, seekable=seekable, printing=not (args.final or args.explain))
 
     def complain(file: str, line: int, error: EventError) -> None:
         nonlocal status
+        progress.clear()
         name_bad_row(file, line, error)
         status = 1
 
@@ -53,6 +56,9 @@ def run(args: Namespace, settings: Settings) -> int:
             final.update((estimate.speaker, estimate) for estimate in estimates)
         else:
             write_estimates(estimates)
+        if places:
+            progress.advance(len(places), *places[-1])
+    progress.clear()
     remaining = [estimate for speaker, estimate in final.items() if speaker in state.profiles]
     if args.explain:
         for estimate in remaining:

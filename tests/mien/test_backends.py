@@ -10,9 +10,14 @@ from hypothesis import strategies as st
 from mien import Estimator, MienError, State, Turn
 from mien.model import backend
 from mien.model.batching import group_by_length, split_into_pieces
+from mien.model.buckets import bucket, pad_to
 from mien.model.bundle import Bundle
+from mien.model.config import Architecture, EncoderConfig
+from mien.model.cuda_backend import CudaBackend
+from mien.model.cues import CUE_COUNT
+from mien.model.hade import Hade
+from mien.model.packed import Padding
 from mien.model.quantize import round_for_int8
-from mien.model.torch_backend import TorchBackend
 from tests.support import written_turns
 from trainer.corpora import load_corpus
 from trainer.scoring import scores
@@ -47,11 +52,37 @@ def test_int8_scores_do_not_depend_on_the_rest_of_the_batch(estimator):
     assert np.abs(scores(alone) - scores(estimator.score(noise + turns))).max() <= 0.01
 
 
-def test_half_precision_stays_close_to_fp32(reference):
-    """CUDA's code path, on the CPU."""
+def test_half_precision_in_buckets_stays_close_to_fp32(reference):
+    """CUDA's code path, on the CPU and so without the graphs."""
     half = Estimator(device="cpu")
-    half.runner.backend = TorchBackend(Bundle(), "cpu", torch.float16)
+    half.runner.backend = CudaBackend(Bundle(), "cpu")
     assert_close_to_fp32(half, reference, written_turns(6))
+
+
+@pytest.mark.parametrize("architecture", [Architecture(), Bundle().config.architecture], ids=["hade", "chat"])
+def test_a_bucket_changes_no_result_and_no_shape_in_it_depends_on_the_data(architecture):
+    torch.manual_seed(0)
+    model = Hade(EncoderConfig(50, 16, 2, 2, 32, 64), architecture).eval()
+    mask = torch.arange(11) < torch.tensor([[11], [1], [4], [9], [2]])
+    vectors, own = torch.randn(*mask.shape, architecture.flow_width), torch.rand(mask.shape) < 0.5
+    tokens, cues, shape = torch.randint(50, mask.shape), torch.rand(5, CUE_COUNT), bucket(*mask.shape)
+    for part, inputs in (model.utterance, (tokens, mask, cues)), (model.flow, (vectors, own, mask)):
+        padded = [torch.from_numpy(pad_to(t.numpy(), shape[: 1 if t is cues else 2])) for t in inputs]
+        plain, bucketed = part(*inputs), part(*padded, layout=Padding)
+        if part is model.utterance:
+            plain, bucketed = torch.hstack(plain), torch.hstack(bucketed)
+        torch.testing.assert_close(bucketed[:5], plain, atol=1e-5, rtol=0)
+        part.to("meta")(
+            *(tensor.to("meta") for tensor in padded), layout=Padding
+        )  # it has no data to look at
+
+
+def test_buckets_are_few_and_waste_little():
+    shapes = {
+        (n, length): bucket(n, length) for length in range(1, 65) for n in range(1, 16_384 // length + 1)
+    }
+    assert all(n <= rows < 1.5 * n and 0 <= wide - length < 8 for (n, length), (rows, wide) in shapes.items())
+    assert len(set(shapes.values())) < 170
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -59,13 +90,16 @@ def test_auto_takes_cuda_in_half_precision(reference):
     estimator = Estimator(device="auto")
     assert estimator.runner.backend.label == "cuda, float16"
     assert_close_to_fp32(estimator, reference, written_turns(400))
+    turns, state = written_turns(20), State()  # small graphs, replayed in another order than recorded
+    alone = [estimate for turn in turns for estimate in estimator.update(state, [turn])[1]]
+    assert np.abs(scores(alone) - scores(estimator.score(turns))).max() <= 0.01
 
 
-def test_auto_asks_for_cuda_in_half_precision_when_there_is_a_driver_and_a_gpu(monkeypatch):
+def test_auto_asks_for_cuda_when_there_is_a_driver_and_a_gpu(monkeypatch):
     monkeypatch.setattr(backend.ctypes, "CDLL", lambda name: None)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr("mien.model.torch_backend.TorchBackend", lambda bundle, *choice: choice)
-    assert backend.open_backend(Bundle(), "auto") == ("cuda", torch.float16)
+    monkeypatch.setattr("mien.model.cuda_backend.CudaBackend", lambda bundle: "graphs")
+    assert backend.open_backend(Bundle(), "auto") == "graphs"
 
 
 @pytest.mark.parametrize(("device", "cause"), [("cuda", "finds no GPU"), ("tpu", "Unknown device 'tpu'")])
