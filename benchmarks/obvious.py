@@ -49,7 +49,7 @@ def main(broker: str, prefix: str, model: str, folder: str) -> None:
     async def say_ready() -> None:
         Path(folder, "ready").touch()
 
-    faust.Worker(app, quiet=True).execute_from_commandline()
+    faust.Worker(app, quiet=True, loglevel="warning").execute_from_commandline()
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import ctranslate2
 import torch
+import transformers
 from tokenizers import Tokenizer
 from torch import nn
 from transformers import AutoModel, AutoTokenizer, BertTokenizer
@@ -46,6 +47,8 @@ def paper_hade(encoder: str) -> System:
 
 
 def ctranslate2_folder(encoder: str, scratch: Path) -> Path:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     if not (folder := scratch / f"ctranslate2-{Path(encoder).name}").exists():
         ctranslate2.converters.TransformersConverter(encoder).convert(str(folder), quantization="int8")
         AutoTokenizer.from_pretrained(encoder).backend_tokenizer.save(str(folder / "tokenizer.json"))

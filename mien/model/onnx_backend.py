@@ -1,19 +1,21 @@
 """The CPU back end: the bundle's graphs on ONNX Runtime, with the encoder in int8. It imports no torch."""
 
-import os
-from typing import Any
+from typing import Any, TypeAlias
 
 import onnx
 import onnxruntime
 
+from mien.cores import cores
 from mien.model.bundle import Array, Bundle, Folder, Part, graph_file
 from mien.model.quantize import quantize
+
+Session: TypeAlias = onnxruntime.InferenceSession
 
 
 class OnnxBackend:
     label = "cpu, int8"
     batch_tokens = 384
-    lanes = os.cpu_count() or 1
+    lanes = cores()
 
     def __init__(self, bundle: Bundle) -> None:
         weights = bundle.weights()
@@ -31,7 +33,7 @@ class OnnxBackend:
 
 def open_graph(
     bundle: Folder[Any], part: Part, stored: dict[str, Array], int8_layers: tuple[str, ...] = ()
-) -> onnxruntime.InferenceSession:
+) -> Session:
     model = bundle.read(graph_file(part), lambda path: onnx.load(path, "json", load_external_data=False))
     graph = model.graph
     weights = {}
@@ -45,9 +47,9 @@ def open_graph(
     return single_threaded(model.SerializeToString())
 
 
-def single_threaded(model: bytes) -> onnxruntime.InferenceSession:
+def single_threaded(model: bytes) -> Session:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     # A batch for each core beats all cores on one batch, whose threads spin whenever one is held up.
     options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return Session(model, options, ["CPUExecutionProvider"])

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from mien.cores import cores
 from mien.errors import AudioError
 from mien.events import Turn
 from mien.voice.decoding import RATE, Samples, decode
@@ -24,7 +25,7 @@ Heard = Speech | AudioError | None
 
 class Listener:
     def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(os.cpu_count(), "mien-voice", initializer=_give_way_to_text)
+        self._pool = ThreadPoolExecutor(cores(), "mien-voice", initializer=_give_way_to_text)
 
     def hear(self, turns: Sequence[Turn], held: HeldChunks) -> list[Heard]:
         """For each turn: its speech, what is wrong with its audio, or None."""

@@ -3,11 +3,10 @@
 from functools import cache
 
 import numpy as np
-import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mien.model.bundle import BUNDLES, Array
-from mien.model.onnx_backend import single_threaded
+from mien.model.onnx_backend import Session, single_threaded
 from mien.voice.decoding import RATE, Samples
 
 #: In samples: a hundredth of a second. The next lengths are in these.
@@ -110,5 +109,5 @@ def at_level(sound: Samples) -> Samples:
 
 
 @cache
-def _detector() -> onnxruntime.InferenceSession:
+def _detector() -> Session:
     return single_threaded((BUNDLES / "silero-vad" / "silero_vad.onnx").read_bytes())

@@ -34,6 +34,7 @@ class Bridge:
         self._app, self._table, self._settings, self._topic = app, table, settings, settings.rasa_topic or ""
         self._topics, self._client = Topics(settings.topic_prefix), Client(settings=settings)
         self._failing = False
+        metrics.BRIDGE_WAITING.set_function(lambda: self._failing and self._leading(app.resumed_after))
         seconds = settings.profile_expiry.seconds
         self.expiries = [Expiry(table, kind, seconds, partial(_drop, kind)) for kind in (SENDERS, SPEAKERS)]
 

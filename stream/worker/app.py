@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
+import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import faust
 from faust.types import TP, Message
@@ -20,6 +21,13 @@ log = logging.getLogger("mien.worker")
 
 # Bytes go through Faust untouched, so that a bad record reaches our own parser and is rejected there.
 _RAW: dict[str, Any] = {"key_serializer": "raw", "value_serializer": "raw", "allow_empty": True}
+#: For this long after a heartbeat, Kafka cannot have given the partitions to another worker.
+_TRUSTED_SECONDS = faust_fixes.SESSION_SECONDS / 2
+
+
+def abandon(reason: str) -> NoReturn:
+    log.error("%s, so exiting now. Unfinished turns stay in Kafka.", reason)
+    os._exit(1)
 
 
 class SupersededError(Exception):
@@ -78,6 +86,13 @@ class App(faust.App):
         for partition, end in {place.partition: place.offset + 1 for place in written}.items():
             table.apply(partition, (row[1:] for row in outcome.rows if row.partition == partition), end)
         metrics.CHANGELOG_BYTES.inc(sum(len(row.key) + len(row.value or b"") for row in outcome.rows))
+
+    async def hold_write(self) -> None:
+        """The last check, as a request is about to leave. By then only an exit can take the write back."""
+        while (silence := time.monotonic() - self.member_at) > _TRUSTED_SECONDS:
+            if silence > faust_fixes.SESSION_SECONDS and not self.ready:
+                abandon("Lost its place in the group with a write under way")
+            await asyncio.sleep(0.05)
 
     async def restore(self, wanted: Callable[[], bool]) -> None:
         self.member_at = started = time.monotonic()
@@ -143,7 +158,7 @@ class App(faust.App):
 
     async def _confirm_membership(self) -> None:
         """A worker that was frozen or cut off must not overwrite what its successor has stored."""
-        while time.monotonic() - self.member_at > faust_fixes.SESSION_SECONDS / 2:
+        while time.monotonic() - self.member_at > _TRUSTED_SECONDS:
             if not self.ready:
                 raise SupersededError
             await asyncio.sleep(0.05)

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
+from aiokafka.protocol.produce import ProduceRequest
 from faust.tables.manager import TableManager
 from faust.tables.recovery import Recovery
 from faust.transport.drivers import aiokafka as driver
@@ -61,13 +62,12 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             await self.seek_to_beginning(*unread)
         return committed
 
-    def unfetched(self, place: TP) -> int:
+    def fetching(self, place: TP) -> tuple[int, float]:
+        """How many records are yet to be fetched, and the epoch seconds at which Kafka last said so."""
         state = self._ensure_consumer()._subscription.subscription.assignment.state_value(place)
-        return (
-            int(state.highwater - state.position)
-            if state and state.highwater and state.has_valid_position
-            else 0
-        )
+        if not (state and state.timestamp and state.has_valid_position):
+            return 0, 0.0
+        return state.highwater - state.position, state.timestamp / 1000
 
 
 class Consumer(driver.Consumer):
@@ -83,10 +83,14 @@ class Consumer(driver.Consumer):
         """Records not yet handled in each of this worker's partitions, as of its latest fetch."""
         return {
             place: max(
-                0, self._thread.unfetched(place) + self._fetched[place] - self.app.handled(place).count
+                0, self._thread.fetching(place)[0] + self._fetched[place] - self.app.handled(place).count
             )
             for place in self.assignment()
         }
+
+    def fetched_at(self, place: TP) -> float:
+        """On the monotonic clock."""
+        return time.monotonic() - time.time() + self._thread.fetching(place)[1]
 
     async def perform_seek(self) -> None:
         async with self._moving:  # a poll that is under way would skip what it takes
@@ -138,6 +142,20 @@ class Consumer(driver.Consumer):
 
 
 class _Producer(driver.Producer):
+    async def on_start(self) -> None:
+        await super().on_start()
+        client = self._ensure_producer().client
+        send = client.send
+
+        # aiokafka retries for ever, and so might write a batch long after its partitions have moved.
+        async def send_as_member(node: int, request: Any, **options: Any) -> Any:
+            if isinstance(request, ProduceRequest):
+                await client.ready(node, **options)  # first, as connecting may take long
+                await cast("App", self.app).hold_write()
+            return await send(node, request, **options)
+
+        client.send = send_as_member
+
     def _settings_extra(self) -> Mapping[str, Any]:
         # Replays are recognised by offset, which holds only if retries keep records in order.
         return {"acks": "all", "enable_idempotence": True}

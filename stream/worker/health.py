@@ -17,7 +17,7 @@ class Health(mode.Service):
         #: Why the worker has made no progress for `patience` seconds, or None.
         self.stall: str | None = None
         self._app, self._patience = app, patience
-        self._ready_at = time.monotonic()
+        self._ready_at = self._unready_at = time.monotonic()
         self._idle_at = {inbox.stage.topic: self._ready_at for inbox in app.inboxes}
         metrics.READY.set_function(lambda: app.ready)
         metrics.STALLED.set_function(lambda: self.stall is not None)
@@ -34,7 +34,7 @@ class Health(mode.Service):
     def _look(self, now: float) -> str | None:
         app, long_ago, span = self._app, now - self._patience, f"for {self._patience:g} s"
         if not app.ready:
-            self._idle_at = dict.fromkeys(self._idle_at, now)
+            self._unready_at, self._idle_at = now, dict.fromkeys(self._idle_at, now)
             stuck = max(self._ready_at, app.restorer.progressed) < long_ago
             return (
                 f"The worker has neither joined its group nor restored any state {span}." if stuck else None
@@ -42,7 +42,15 @@ class Health(mode.Service):
         self._ready_at = now
         if app.member_at < long_ago:
             return f"Kafka has not answered {span}."
-        waiting = {place.topic for place, lag in app.consumer.lag().items() if lag}
+        lags = app.consumer.lag()
+        for place, lag in lags.items():  # one that has no leader looks idle
+            if (
+                not lag
+                and max(self._unready_at, app.progressed(place.topic), app.consumer.fetched_at(place))
+                < long_ago
+            ):
+                return f"Partition {place.partition} of {place.topic} has not answered {span}."
+        waiting = {place.topic for place, lag in lags.items() if lag}
         for topic in self._idle_at:
             if topic not in waiting:
                 self._idle_at[topic] = now

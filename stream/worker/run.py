@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import os
 import socket
 import ssl
 import sys
@@ -19,7 +18,7 @@ from mien.settings import Settings
 from mien.topics import Topics
 from stream.bridge.service import Bridge
 from stream.worker import metrics
-from stream.worker.app import App
+from stream.worker.app import App, abandon
 from stream.worker.health import Health
 from stream.worker.logs import RepeatFilter
 from stream.worker.stages.context import Context
@@ -95,17 +94,12 @@ def run_worker(settings: Settings, estimator: Estimator, port: socket.socket, st
 class _Worker(faust.Worker):
     async def stop(self) -> None:
         """Faust would wait for ever on a broker that is gone, or on a batch that hangs."""
-        deadline = threading.Timer(_SHUTDOWN_SECONDS, _abandon)
+        deadline = threading.Timer(
+            _SHUTDOWN_SECONDS, abandon, [f"Could not stop within {_SHUTDOWN_SECONDS} s"]
+        )
         deadline.daemon = True
         deadline.start()
         await super().stop()
-
-
-def _abandon() -> None:
-    log.error(
-        "Could not stop within %d s, so exiting now. Unfinished turns stay in Kafka.", _SHUTDOWN_SECONDS
-    )
-    os._exit(1)
 
 
 def _credentials(settings: Settings) -> faust.auth.Credentials | None:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -114,6 +115,13 @@ def test_cpu_serving_does_not_import_torch():
         "import sys, mien, stream.commands.serve; mien.Estimator(device='cpu'); print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_the_engine_keeps_no_record_of_its_use(tmp_path):
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
+    code = "import mien; mien.Estimator(device='cpu', voice=True)"
+    subprocess.run([sys.executable, "-c", code], check=True, env=env | {"HOME": str(tmp_path)})
+    assert not list(tmp_path.rglob("*onnxruntime*"))
 
 
 def test_groups_cover_every_item_once_within_the_budget():

@@ -136,7 +136,8 @@ def test_a_second_and_a_third_worker_join_leave_die_and_freeze(cluster, traffic,
                 eventually(lambda: holds_all(ports[0]))
                 burst()
                 third.send_signal(signal.SIGCONT)
-                eventually(lambda: not holds_all(ports[0]) and answers(ports[-1], "/readyz"))
+                # With a write under way it exits, and otherwise it joins again.
+                eventually(lambda third=third: third.poll() or not holds_all(ports[0]))
                 burst()
                 third.kill()
         traffic.assert_all_counted_once(estimator)
@@ -242,6 +243,32 @@ def test_a_replay_from_the_first_offset_and_a_slow_recovery_change_nothing(clust
     with cluster.patched_worker(SLOW_SEEK):
         traffic.assert_all_counted_once(estimator)
     assert cluster.latest()["gone"] is None
+
+
+FREEZING_IN_A_WRITE = """
+import os, signal
+from stream.worker.app import App
+send = App.send_confirmed
+async def freezing(self, records):
+    records = list(records)
+    if records and records[0].topic.endswith("profiles") and "frozen" not in vars(self):
+        self.frozen = True
+        os.kill(os.getpid(), signal.SIGSTOP)
+    return await send(self, records)
+App.send_confirmed = freezing
+"""
+
+
+def test_a_worker_that_wakes_in_the_middle_of_a_write_overwrites_nothing(cluster):
+    cluster.publish(said("u", ANXIOUS))
+    with cluster.patched_worker(FREEZING_IN_A_WRITE) as sleeper:
+        cluster.estimate("u", turns=3)
+        with cluster.worker():
+            cluster.client.erase("u")
+            eventually(lambda: cluster.latest()["u"] is None)
+            sleeper.send_signal(signal.SIGCONT)
+            assert sleeper.wait(60) == 1
+    assert not any(b"traits" in row for row in cluster.table(cluster.topics.profiles).values())
 
 
 BROKEN_TABLE = """

@@ -60,6 +60,21 @@ def test_crashes_between_any_two_writes_change_no_profile_and_no_window(estimato
             assert crashing.window(conversation).pushed == calm.window(conversation).pushed
 
 
+@pytest.mark.parametrize("stage", [0, 1])
+@pytest.mark.parametrize("first_batch", [1, 3, 4, 5])
+def test_no_crash_undoes_an_erasure(estimator, stage, first_batch):
+    for writes in range(9):
+        with simulating(estimator) as worker:
+            worker.publish([*said("u", ANXIOUS), Erase("u"), *said("other", ["Hello"], "u")])
+            if stage:
+                for _ in range(5):
+                    worker.step(worker.stages[0], size=1)
+            worker.step(worker.stages[stage], first_batch, writes)
+            assert worker.run()["u"] is None
+            assert not any(tag("u") in raw for raw in worker.rows(worker.windows).values())
+            assert worker.run(said("u", ["Back again"]))["u"].evidence.turns == 1
+
+
 def test_windows_that_went_through_the_table_read_as_those_in_memory(worker, estimator):
     turns = [Turn("c", "abc"[n % 3], turn.text, id=str(n)) for n, turn in enumerate(written_turns(30)[:90])]
     for turn in turns:

@@ -36,7 +36,7 @@ def test_the_bundled_model_meets_its_targets_on_the_written_checks(measured, nam
     assert table.met, table.markdown()
 
 
-@pytest.mark.parametrize("persona", ["anxious", "exuberant", missed("curt"), "meticulous"])
+@pytest.mark.parametrize("persona", ["anxious", "exuberant", "curt", "meticulous"])
 def test_clear_personas_get_the_fitting_style_within_four_turns(measured, persona):
     assert measured("personas").rows[f"20 {persona} users"]["fitting"].value >= 0.8
 
@@ -48,7 +48,8 @@ def test_no_clear_persona_gets_a_style_that_does_not_fit(measured):
 @pytest.mark.parametrize(
     "name",
     [
-        *map(missed, ["personage", "first-impressions-v2", "persuasion-for-good"]),
+        "personage",
+        *map(missed, ["first-impressions-v2", "persuasion-for-good"]),
         "sgd",
         "taskmaster-4",
         "steadiness",

@@ -62,7 +62,7 @@ class Speakers(Stage[_Batch]):
                 stored.estimate = self._estimate(stored, applied)
                 outcome.records.append(Record(self._topics.estimates, speaker.encode(), stored.estimate))
                 outcome.answered += [r.position.time for r in applied if isinstance(r.content, Observation)]
-        outcome.rows = erasures.changes() + profiles.changes()
+        outcome.rows = profiles.changes() + erasures.changes()
         return outcome
 
     def _apply(

@@ -55,6 +55,7 @@ def _unseen(parsed: Parsed, windows: Windows, erasures: Erasures) -> Iterator[tu
         assert turn.time
         said = min(place.time, turn.time.timestamp())
         if turn.role == "user" and erasures.covers(message.partition, tag(turn.speaker), said):
+            metrics.OVERTAKEN.inc()
             continue
         stored = windows.open(message.partition, tag(turn.conversation))
         if stored.position.advance_to(place):

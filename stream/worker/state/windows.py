@@ -43,10 +43,10 @@ class Windows(Drafts[StoredWindow]):
                 stored.window.forget(speaker)
 
     def _load(self, partition: int, key: bytes) -> tuple[StoredWindow, Rows]:
-        if not (raw := self._table.get(partition, HEAD + key)):
-            return StoredWindow(), {}
-        head, prefix = _HEAD.load(raw), PART + key + _LINE
-        parts = dict(self._table.scan(partition, PART + key))
+        parts, prefix = dict(self._table.scan(partition, PART + key)), PART + key + _LINE
+        # Parts with no head are from a crash in the first turns, and count as little as any past the head.
+        raw = self._table.get(partition, HEAD + key)
+        head = _HEAD.load(raw) if raw else _Head("", 0, 0, Marks(), Position())
         stored = [LINE.load(value) for name, value in parts.items() if name.startswith(prefix)]
         lines = sorted((line for line in stored if line.number < head.pushed), key=attrgetter("number"))
         window = Window(head.model, head.size, head.pushed, lines, join_ids(key, head.ids, parts))
