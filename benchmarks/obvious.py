@@ -5,7 +5,6 @@ It has no window, ids or intervals, and so does less than Mien.
 
 import asyncio
 import json
-import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,7 @@ def main(broker: str, prefix: str, model: str, folder: str) -> None:
     asyncio.set_event_loop(asyncio.new_event_loop())
     tokenizer = Tokenizer.from_file(f"{model}/tokenizer.json")
     tokenizer.no_padding()
-    engine = ctranslate2.Encoder(model, compute_type="int8", intra_threads=os.cpu_count())
+    engine = ctranslate2.Encoder(model, compute_type="int8", intra_threads=1)  # the fastest for one turn
     app = faust.App(prefix, broker=f"kafka://{broker}", datadir=folder, web_enabled=False, topic_partitions=8)
     events, estimates = (
         app.topic(f"{prefix}.{name}", value_serializer="raw") for name in ("events", "estimates")
@@ -45,10 +44,10 @@ def main(broker: str, prefix: str, model: str, folder: str) -> None:
             value = event | found | {"text": None, "evidence": {"turns": turns, "words": 0}}
             await estimates.send(key=event["speaker"].encode(), value=json.dumps(value).encode())
 
-    @app.task
     async def say_ready() -> None:
         Path(folder, "ready").touch()
 
+    app.task(say_ready)
     faust.Worker(app, quiet=True, loglevel="warning").execute_from_commandline()
 
 

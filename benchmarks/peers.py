@@ -1,8 +1,8 @@
 """What Mien is measured against."""
 
-import os
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ctranslate2
@@ -14,13 +14,14 @@ from transformers import AutoModel, AutoTokenizer, BertTokenizer
 
 from benchmarks.timing import System
 from mien import Turn
+from mien.cores import cores
 from mien.estimator import BATCH_TURNS
 from mien.model.bundle import TOKENIZER_FILE, Bundle
 from mien.model.torch_backend import load_model
 from trainer.recipes import RECIPES
 
 BERT, MINILM = RECIPES["hade"].encoder, RECIPES["chat"].encoder
-_WINDOW, _TOKENS, _WIDTH, _BATCH = 20, 64, 512, 32
+_WINDOW, _TOKENS, _WIDTH, _BATCH = 20, 64, 512, 16
 
 
 def paper_hade(encoder: str) -> System:
@@ -56,14 +57,18 @@ def ctranslate2_folder(encoder: str, scratch: Path) -> Path:
 
 
 def ctranslate2_encoder(encoder: str, scratch: Path) -> System:
-    """The fastest CPU engine that we know, running the encoder alone in int8 on length-sorted batches."""
+    """The fastest CPU engine that we know, running the encoder alone in int8 on length-sorted batches.
+
+    A batch of 16 on each core is the fastest way that we found to call it.
+    """
     tokenizer, folder = AutoTokenizer.from_pretrained(encoder), ctranslate2_folder(encoder, scratch)
-    engine = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=os.cpu_count())
+    engine = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=1, inter_threads=cores())
+    lanes = ThreadPoolExecutor(cores())
 
     def run(turns: Sequence[Turn]) -> None:
         ids = sorted(tokenizer([turn.text for turn in turns], truncation=True)["input_ids"], key=len)
-        for start in range(0, len(ids), _BATCH):
-            engine.forward_batch(ids[start : start + _BATCH])
+        batches = [ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH)]
+        deque((lanes.map if len(batches) > 1 else map)(engine.forward_batch, batches), maxlen=0)
 
     return run
 

@@ -4,57 +4,47 @@ import sys
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks import peers, systems
 from benchmarks.bench import Bench, print_table
-from benchmarks.timing import latencies, percentiles
+from benchmarks.timing import latencies, percentiles, rates
 from benchmarks.workloads import stream
 from mien import Client, MienError, Turn
+from mien.topics import Admin, Topics
 from stream.processes import running
 
-Start = Callable[[Client, Path], AbstractContextManager[object]]
 #: The obvious build's rate does not depend on the size, and a larger backlog would take it many minutes.
-_MOST_FOR_THE_PEER = 3000
+_FOR_THE_PEER = 3000
 _LOAD_SECONDS = 20
 
 
 def worker(bench: Bench) -> None:
-    ours = {size: drain(bench, systems.worker, bench.size(size)) for size in (1000, 10_000, 100_000)}
-    theirs = drain(bench, _obvious_build, bench.size(_MOST_FOR_THE_PEER))
-    header = ["backlog", "Mien, turns/s", "obvious build, turns/s", "ratio"]
-    print_table(header, [[bench.size(size), rate, theirs, rate / theirs] for size, rate in ours.items()])
-    print_table(["event to estimate", "p50, ms", "p99, ms"], _latencies(bench, max(ours.values()) / 2))
+    with (
+        Client(bench.broker, systems.new_prefix()) as ours,
+        Client(bench.broker, systems.new_prefix()) as theirs,
+        systems.worker(ours, bench.folder),
+    ):
+        mien, obvious = both = [systems.round_trip(ours), systems.round_trip(theirs)]
+        with _obvious_build(theirs, bench.folder):
+            rates(both, stream(bench.mixed, bench.size(500), name="warm-up"), rounds=20)
+            idle = latencies(both, stream(bench.mixed, bench.size(300), name="idle"), pause=0.02)
+            [slow] = rates([obvious], stream(bench.mixed, bench.size(_FOR_THE_PEER)))
+        sizes = [bench.size(size) for size in (1000, 10_000, 100_000)]
+        fast = [
+            rates([mien], stream(bench.mixed, size, name=f"backlog-{n}"))[0] for n, size in enumerate(sizes)
+        ]
+        header = ["backlog", "Mien, turns/s", "obvious build, turns/s", "ratio"]
+        print_table(header, [[size, rate, slow, rate / slow] for size, rate in zip(sizes, fast, strict=True)])
 
-
-def drain(bench: Bench, start: Start, size: int) -> float:
-    """Turns a second, from when a worker that finds this backlog is ready."""
-    turns = stream(bench.mixed, size)
-    with Client(bench.broker, systems.new_prefix()) as client:
-        for turn in turns:
-            client.publish(turn)
-        client.flush()
-        feed = client.follow()
-        with start(client, bench.folder):
-            began = time.perf_counter()
-            systems.await_estimates(feed, turns)
-            return size / (time.perf_counter() - began)
-
-
-def _latencies(bench: Bench, rate: float) -> Iterator[list[object]]:
-    with Client(bench.broker, systems.new_prefix()) as ours, systems.worker(ours, bench.folder):
-        with Client(bench.broker, systems.new_prefix()) as theirs:
-            both = [systems.round_trip(ours), systems.round_trip(theirs)]
-            theirs.publish(Turn("first", "first", "Hello", id="0"))  # it makes the topic
-            with _obvious_build(theirs, bench.folder):
-                latencies(both, stream(bench.mixed, 20, name="warm-up"))
-                idle = latencies(both, stream(bench.mixed, bench.size(300), name="idle"), pause=0.02)
-        yield ["Mien, idle", *idle[0]]
-        yield ["obvious build, idle", *idle[1]]
-        turns = stream(bench.mixed, bench.size(int(rate * _LOAD_SECONDS)))
-        yield [f"Mien, at {rate:,.0f} turns/s", *under_load(ours, turns, rate)]
+        rows = [["Mien, idle", *idle[0]], ["obvious build, idle", *idle[1]]]
+        for share in 4, 2:
+            rate = fast[-1] / share
+            turns = stream(bench.mixed, bench.size(int(rate * _LOAD_SECONDS)), name=f"load-{share}")
+            rows.append([f"Mien, at 1/{share} of that: {rate:,.0f} turns/s", *under_load(ours, turns, rate)])
+        print_table(["event to estimate", "p50, ms", "p99, ms"], rows)
 
 
 def under_load(client: Client, turns: Sequence[Turn], rate: float) -> list[float]:
@@ -84,6 +74,7 @@ def under_load(client: Client, turns: Sequence[Turn], rate: float) -> list[float
 @contextmanager
 def _obvious_build(client: Client, folder: Path) -> Iterator[object]:
     broker, prefix = str(client.settings.broker), client.settings.topic_prefix
+    Admin(client.settings).ensure([Topics(prefix).events])
     (own := folder / prefix).mkdir()
     model = peers.ctranslate2_folder(peers.MINILM, folder)
     command = [

@@ -32,10 +32,11 @@ def influences(
         if turn.speaker == estimate.speaker and turn.role == "user" and turn.text
         if (substance := measure(turn.text)).weight
     }
-    weights, traits = profile.weighed(estimate.time)
+    weights, columns = profile.pulls(estimate.time)
     explanation = {}
-    for name, column in zip(TRAITS, traits.T, strict=True):
-        pulls = (weights * column / (weights.sum() + model.norms[name].prior_weight)).tolist()
+    for name, column in zip(TRAITS, columns, strict=True):
+        whole = 100 * (sum(weights) + model.norms[name].prior_weight)
+        pulls = [weight * value / whole for weight, value in zip(weights, column, strict=True)]
         # The pulls add up in standard deviations. The slope of the chord makes them add up as percentiles.
         mean = sum(pulls)
         slope = (_NORMAL.cdf(mean) - 0.5) / mean if abs(mean) > 1e-6 else _NORMAL.pdf(0)

@@ -5,18 +5,17 @@ They are kept in the order of their times, so the order in which conversations a
 
 import time
 from bisect import insort
+from collections.abc import Sequence
 from datetime import datetime, timezone
 from functools import partial
 from math import erf, sqrt
-from operator import attrgetter
+from operator import attrgetter, mul
 from statistics import NormalDist
 
 import msgspec
-import numpy as np
 
 from mien.estimates import TRAITS, Affect, Estimate, Evidence, Share, Trait
 from mien.events import Turn
-from mien.model.bundle import Array
 from mien.model.config import BundleConfig, Norm
 from mien.substance import Substance
 from mien.voice.evidence import Speech, VoiceEvidence, VoiceReader
@@ -37,7 +36,9 @@ READY_ENGLISH_SHARE = 0.5
 READY_SPEECH_SECONDS = 6
 
 _DAY = 86_400
-_FADING = 0.5 ** (np.arange(KEPT_TURNS)[::-1] / HALF_LIFE_TURNS)
+_HALF_LIFE_SECONDS = HALF_LIFE_DAYS * _DAY
+_LONGEST_PULL = 100 * LONGEST_PULL
+_FADING = [0.5 ** (later / HALF_LIFE_TURNS) for later in reversed(range(KEPT_TURNS))]
 _ROOT_HALF = sqrt(0.5)
 _HALF_INTERVAL = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 
@@ -109,22 +110,32 @@ class Profile(msgspec.Struct, omit_defaults=True):
         insort(others, new, key=attrgetter("time"))
         self.readings = others[-KEPT_TURNS:]
 
-    def weighed(self, moment: datetime) -> tuple[Array, Array]:
-        """Each reading's faded weight, and its traits in standard deviations."""
-        if not self.readings:
-            return np.zeros(0), np.zeros((0, len(TRAITS)))
-        rows = np.array([(reading.time, reading.weight, *reading.traits) for reading in self.readings])
-        weights = rows[:, 1] * self._fading(moment, rows[:, 0])
-        traits = rows[:, 2:] / 100
-        mean = weights @ traits / weights.sum()
-        return weights, np.minimum(np.maximum(traits, mean - LONGEST_PULL), mean + LONGEST_PULL)
+    def weighed(self, moment: datetime) -> tuple[list[float], list[float]]:
+        """Each reading's faded weight, and for each trait their weighted total, in standard deviations."""
+        weights, columns = self.pulls(moment)
+        return weights, [sum(map(mul, weights, column)) / 100 for column in columns]
+
+    def pulls(self, moment: datetime) -> tuple[list[float], list[Sequence[float]]]:
+        """Those weights, and for each trait what each reading counts as, in hundredths."""
+        # In plain Python: for most profiles' few readings, numpy's calls cost more than the sums.
+        fading = self._fading(moment, [reading.time for reading in self.readings])
+        weights = [reading.weight * left for reading, left in zip(self.readings, fading, strict=True)]
+        columns: list[Sequence[float]] = list(
+            zip(*[reading.traits for reading in self.readings], strict=True)
+        )
+        for place, column in enumerate(columns):
+            if max(column) - min(column) > _LONGEST_PULL:
+                mean = sum(map(mul, weights, column)) / sum(weights)
+                low, high = mean - _LONGEST_PULL, mean + _LONGEST_PULL
+                columns[place] = [low if value < low else high if value > high else value for value in column]
+        return weights, columns or [()] * len(TRAITS)
 
     def estimate(
         self, latest: Observation | Estimate, model: BundleConfig, voice: VoiceReader | None = None
     ) -> Estimate:
         """With no `voice`, what was heard earlier is left out."""
-        weights, traits = self.weighed(latest.time)
-        weight, totals = float(weights.sum()), dict(zip(TRAITS, (weights @ traits).tolist(), strict=True))
+        weights, sums = self.weighed(latest.time)
+        weight, totals = sum(weights), dict(zip(TRAITS, sums, strict=True))
         estimate = Estimate(
             speaker=latest.speaker,
             conversation=latest.conversation,
@@ -158,10 +169,13 @@ class Profile(msgspec.Struct, omit_defaults=True):
             voice_model=voice.config.name,
         )
 
-    def _fading(self, moment: datetime, times: Array) -> Array:
+    def _fading(self, moment: datetime, times: Sequence[float]) -> list[float]:
         """What is left of the weights of readings made at `times`, oldest first."""
-        days = np.maximum(max(self.last_seen, moment.timestamp()) - times, 0) / _DAY
-        return np.asarray(_FADING[-len(times) :] * 0.5 ** np.minimum(days / HALF_LIFE_DAYS, 100))
+        now = max(self.last_seen, moment.timestamp())
+        return [
+            by_turns * 0.5 ** min((now - then) / _HALF_LIFE_SECONDS, 100) if then < now else by_turns
+            for by_turns, then in zip(_FADING[KEPT_TURNS - len(times) :], times, strict=True)
+        ]
 
 
 def posterior(total: float, weight: float, norm: Norm, heard: float = 0.0, precision: float = 0.0) -> Trait:

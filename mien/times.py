@@ -4,6 +4,7 @@ import re
 import warnings
 from datetime import datetime, timezone
 
+import msgspec
 from dateutil import parser
 
 from mien.errors import EventError
@@ -18,7 +19,7 @@ def parse_time(value: str | float) -> datetime:
         seconds = float(value)
     except ValueError:
         try:
-            seconds = _zoned(parser.isoparse(str(value))).timestamp()
+            seconds = _zoned(_iso(str(value))).timestamp()
         except (ValueError, OverflowError):
             raise _unreadable(str(value)) from None
     if not 0 <= seconds < _YEAR_2200:
@@ -43,6 +44,13 @@ def respell_time(cell: str) -> str:
     if one != other:
         raise EventError(f"`time` {cell[:_LONGEST]!r} is ambiguous; write it like 2027-01-31T09:30:00Z")
     return one.isoformat()
+
+
+def _iso(text: str) -> datetime:
+    try:
+        return msgspec.convert(text, datetime)  # the usual form, at a tenth of the cost
+    except msgspec.ValidationError:
+        return parser.isoparse(text)
 
 
 def _unreadable(text: str) -> EventError:

@@ -101,8 +101,8 @@ def _read(estimator: Estimator, speakers: Sequence[Example]) -> tuple[Array, Arr
     for batch in full_batches(as_turns(speakers)):
         estimator.update(state, batch)
     weighed = [profile.weighed(datetime.now(timezone.utc)) for profile in state.profiles.values()]
-    totals = np.array([weights.sum() for weights, _ in weighed])
-    return totals, np.array([weights @ traits for weights, traits in weighed]) / totals[:, None]
+    totals = np.array([sum(weights) for weights, _ in weighed])
+    return totals, np.array([sums for _, sums in weighed]) / totals[:, None]
 
 
 def _norm(weights: Array, logits: Array, shares: Array) -> Norm:

@@ -31,12 +31,12 @@ class UtteranceEncoder(nn.Module):
     def forward(
         self, tokens: Tensor, mask: Tensor, cues: Tensor, layout: type[Packing] = Packing
     ) -> tuple[Tensor, Tensor]:
-        pooled = self.pool(tokens, mask, layout)
+        pooled = self.pool(tokens, mask, layout=layout)
         if self.uses_cues:
             pooled = torch.cat([pooled, cues], dim=1)
         return self.project(pooled), self.vad(pooled)
 
-    def pool(self, tokens: Tensor, mask: Tensor, layout: type[Packing] = Packing) -> Tensor:
+    def pool(self, tokens: Tensor, mask: Tensor, *, layout: type[Packing] = Packing) -> Tensor:
         packing, embed = layout(mask, self.bert.config.num_attention_heads), self.bert.embeddings
         rows = (
             embed.word_embeddings(packing.pack(tokens))

@@ -64,10 +64,10 @@ class VoiceEvidence(msgspec.Struct):
             )
             del self.segments[:-KEPT_SEGMENTS]
 
-    def weighed(self, fading: Callable[[Array], Array]) -> tuple[float, Array]:
+    def weighed(self, fading: Callable[[list[float]], list[float]]) -> tuple[float, Array]:
         """The faded seconds, and their mean traits in standard deviations. `fading` takes the times."""
         rows = np.array([(segment.time, segment.seconds, *segment.traits) for segment in self.segments])
-        seconds = rows[:, 1] * fading(rows[:, 0])
+        seconds = rows[:, 1] * fading(rows[:, 0].tolist())
         return float(seconds.sum()), seconds @ rows[:, 2:] / 100 / seconds.sum()
 
     def _joined(self, sound: Sound, conversation: str, when: float) -> Sound:

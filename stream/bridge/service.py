@@ -16,9 +16,10 @@ from mien.topics import Admin, Topics
 from stream.bridge.ordering import Arrival, InOrder
 from stream.bridge.relay import SENDERS, SPEAKERS, Relay
 from stream.worker import metrics
-from stream.worker.app import App, SupersededError
+from stream.worker.app import App
 from stream.worker.rejections import reject
-from stream.worker.stages.stage import Expiry, Outcome
+from stream.worker.scribe import SupersededError
+from stream.worker.stages.stage import Expiry, Record
 from stream.worker.state.tables import Row, Table
 
 log = logging.getLogger("mien.worker")
@@ -90,11 +91,11 @@ class Bridge:
             for record, reason in relay.rejected
         ]
         # 2. Then the senders' state and the offsets, unless another worker has taken over.
-        async with self._table.lock:
-            if self._leading(rebalance):
-                rows = [Row(_HOME, *row) for row in relay.rows.items()]
-                with suppress(SupersededError):
-                    await self._app.deliver(self._table, Outcome(rejections, rows))
+        with suppress(SupersededError):
+            async with self._app.holding(self._table, rebalance) as scribe:
+                await scribe.deliver(
+                    self._table, rejections, [Row(_HOME, *row) for row in relay.rows.items()]
+                )
         metrics.BRIDGE_DELAY.observe(max(0.0, time.time() - arrivals[-1].record.time))
 
     def _new_relay(self) -> Relay:
@@ -111,5 +112,5 @@ class Bridge:
         return relay
 
 
-def _drop(kind: bytes, partition: int, keys: Sequence[bytes], now: float) -> Outcome:
-    return Outcome(rows=[Row(partition, kind + key, None) for key in keys])
+def _drop(kind: bytes, partition: int, keys: Sequence[bytes], now: float) -> tuple[list[Record], list[Row]]:
+    return [], [Row(partition, kind + key, None) for key in keys]

@@ -1,6 +1,7 @@
 """`mien serve`"""
 
 import logging
+import os
 from argparse import Namespace
 from contextlib import ExitStack
 
@@ -18,6 +19,7 @@ log = logging.getLogger("mien.worker")
 
 def run(args: Namespace, settings: Settings) -> int:
     stop_on_sigterm()
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # its threads spin after each small batch
     with ExitStack() as cleanup:
         port = cleanup.enter_context(open_port(args.host, args.port))
         if not (settings.token or is_loopback(port.getsockname()[0])):

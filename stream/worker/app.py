@@ -1,19 +1,19 @@
-"""The Faust app: an agent for each stage, and the order in which results, state and offsets are written."""
+"""The Faust app: an agent for each stage, and what they do when partitions move."""
 
 import asyncio
 import logging
-import os
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from typing import Any, NoReturn
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 import faust
 from faust.types import TP, Message
 
 from stream.worker import faust_fixes, metrics
 from stream.worker.inbox import Inbox, Progress
-from stream.worker.stages.stage import Outcome, Record, Stage
+from stream.worker.scribe import Scribe, SupersededError, hold_write
+from stream.worker.stages.stage import Stage
 from stream.worker.state.restore import Restorer
 from stream.worker.state.tables import Table
 
@@ -21,21 +21,15 @@ log = logging.getLogger("mien.worker")
 
 # Bytes go through Faust untouched, so that a bad record reaches our own parser and is rejected there.
 _RAW: dict[str, Any] = {"key_serializer": "raw", "value_serializer": "raw", "allow_empty": True}
-#: For this long after a heartbeat, Kafka cannot have given the partitions to another worker.
-_TRUSTED_SECONDS = faust_fixes.SESSION_SECONDS / 2
-
-
-def abandon(reason: str) -> NoReturn:
-    log.error("%s, so exiting now. Unfinished turns stay in Kafka.", reason)
-    os._exit(1)
-
-
-class SupersededError(Exception):
-    """The partitions may be another worker's by now. Whoever has them does the work again."""
+#: State is stored this long after it changes, so that many small batches share one write.
+_STORING_SECONDS = 0.1
+#: A fetch is put off for at least the time that the last one's records take to reach their agent.
+_FETCH_DELAYS = 0.001, 0.05
 
 
 class App(faust.App):
     consumer: faust_fixes.Consumer
+    hold_write = hold_write
 
     def __init__(self, name: str, stages: Iterable[Stage[Any]], restorer: Restorer, **settings: Any) -> None:
         super().__init__(name, TableManager=faust_fixes.Tables, **faust_fixes.SETTINGS, **settings)
@@ -46,6 +40,15 @@ class App(faust.App):
         self.member_at = 0.0
         #: The number of the last rebalance that it has recovered from.
         self.resumed_after = -1
+        self._scribes = {
+            table.lock: Scribe(
+                self, [inbox for inbox in self.inboxes if inbox.stage.table.lock is table.lock]
+            )
+            for table in restorer.tables
+        }
+        self._storing: dict[asyncio.Lock, asyncio.Task[None]] = {}
+        self._model_free = asyncio.Event()
+        self._model_free.set()
         for inbox in self.inboxes:
             self._add_agent(inbox)
 
@@ -57,6 +60,13 @@ class App(faust.App):
         full = {inbox.stage.topic for inbox in self.inboxes if inbox.full}
         return {place for place in partitions if place.topic not in full} if self.ready else set()
 
+    async def appetite(self) -> None:
+        """Wait until the model is free, so that one fetch brings all that has come meanwhile."""
+        await asyncio.sleep(_FETCH_DELAYS[0])
+        if not self._model_free.is_set():
+            with suppress(asyncio.TimeoutError):
+                await asyncio.wait_for(self._model_free.wait(), _FETCH_DELAYS[1])
+
     def handled(self, place: TP) -> Progress:
         """Of two agents on a topic, the slower counts."""
         return min(inbox.progress[place] for inbox in self.inboxes if inbox.stage.topic == place.topic)
@@ -67,32 +77,19 @@ class App(faust.App):
             (inbox for inbox in self.inboxes if inbox.stage.topic == topic), key=Inbox.count
         ).progressed
 
-    async def send_confirmed(self, records: Iterable[Record]) -> list[Any]:
-        """Return where each was written."""
-        deliveries = [await self.producer.send(*record) for record in records]
-        return [await delivery for delivery in deliveries]
-
-    async def deliver(self, table: Table, outcome: Outcome) -> None:
-        """Call it with the table's lock held, in the rebalance whose state gave the outcome."""
-        # 1. The results. Should anything below fail, the replay sends them again.
-        await self._confirm_membership()
-        await self.send_confirmed(outcome.records)
-        metrics.note_answers(outcome.answered)
-        # 2. The changelog, and then the local copy of it.
-        await self._confirm_membership()
-        written = await self.send_confirmed(
-            Record(table.changelog, row.key, row.value, row.partition) for row in outcome.rows
-        )
-        for partition, end in {place.partition: place.offset + 1 for place in written}.items():
-            table.apply(partition, (row[1:] for row in outcome.rows if row.partition == partition), end)
-        metrics.CHANGELOG_BYTES.inc(sum(len(row.key) + len(row.value or b"") for row in outcome.rows))
-
-    async def hold_write(self) -> None:
-        """The last check, as a request is about to leave. By then only an exit can take the write back."""
-        while (silence := time.monotonic() - self.member_at) > _TRUSTED_SECONDS:
-            if silence > faust_fixes.SESSION_SECONDS and not self.ready:
-                abandon("Lost its place in the group with a write under way")
-            await asyncio.sleep(0.05)
+    @asynccontextmanager
+    async def holding(self, table: Table, rebalance: int) -> AsyncIterator[Scribe]:
+        """Sole use of the table. Raises `SupersededError` if there has been a rebalance since that one."""
+        async with table.lock:
+            if not (self.ready and self.resumed_after == rebalance):
+                raise SupersededError
+            try:
+                yield self._scribes[table.lock]
+            except BaseException:
+                # Half a batch must not be stored, and no later batch may be committed past it.
+                self.resumed_after = -1
+                self._scribes[table.lock].discard()
+                raise
 
     async def restore(self, wanted: Callable[[], bool]) -> None:
         self.member_at = started = time.monotonic()
@@ -102,9 +99,12 @@ class App(faust.App):
         log.info("Holding partitions %s, restored in %.1f s", held, time.monotonic() - started)
 
     async def finish_batches(self) -> None:
-        for table in self.restorer.tables:
-            async with table.lock:
-                pass
+        """Before the partitions are given up."""
+        for lock, scribe in self._scribes.items():
+            async with lock:
+                async with self._crashing():
+                    await scribe.store()
+                scribe.discard()
 
     def forget_progress(self) -> None:
         for inbox in self.inboxes:
@@ -121,12 +121,9 @@ class App(faust.App):
         async def agent(stream: faust.StreamT[bytes]) -> None:
             assert isinstance(stream.channel, faust.Channel)
             inbox.queue = stream.channel.queue
-            try:
-                await self._work(inbox)
-            except StopAsyncIteration:  # how Faust closes a channel
-                pass
-            except Exception as error:
-                await self._give_up(error)
+            async with self._crashing():
+                with suppress(StopAsyncIteration):  # how Faust closes a channel
+                    await self._work(inbox)
 
     async def _work(self, inbox: Inbox) -> None:
         applying = None
@@ -135,30 +132,43 @@ class App(faust.App):
             # Records from before a rebalance are fetched again by whoever gets their partition.
             rebalance, generation = self.resumed_after, self.consumer_generation_id
             if self.ready and (messages := [m for m in taken if m.generation_id == generation]):
-                prepared = await asyncio.to_thread(inbox.stage.prepare, messages)
+                prepared = await self._prepare(inbox, messages)
                 if applying:
                     await applying
                 applying = asyncio.create_task(self._apply(inbox, messages, prepared, rebalance))
 
-    async def _apply(self, inbox: Inbox, messages: Sequence[Message], prepared: Any, rebalance: int) -> None:
-        stage = inbox.stage
+    async def _prepare(self, inbox: Inbox, messages: Sequence[Message]) -> Any:
+        if not inbox.stage.encodes:
+            return await asyncio.to_thread(inbox.stage.prepare, messages)
+        self._model_free.clear()
         try:
-            async with stage.table.lock:
-                if self.ready and self.resumed_after == rebalance:
-                    with suppress(SupersededError):
-                        await self.deliver(stage.table, await asyncio.to_thread(stage.apply, prepared))
-                        inbox.acknowledge(messages)  # 3. Only now may their offsets be committed.
+            return await asyncio.to_thread(inbox.stage.prepare, messages)
+        finally:
+            self._model_free.set()
+
+    async def _apply(self, inbox: Inbox, messages: Sequence[Message], prepared: Any, rebalance: int) -> None:
+        table = inbox.stage.table
+        async with self._crashing(), self.holding(table, rebalance) as scribe:
+            await scribe.send(await asyncio.to_thread(inbox.stage.apply, prepared))
+            inbox.applied(messages)
+            if table.lock not in self._storing:
+                self._storing[table.lock] = asyncio.create_task(self._store_soon(table))
+
+    async def _store_soon(self, table: Table) -> None:
+        await asyncio.sleep(_STORING_SECONDS)
+        del self._storing[table.lock]
+        async with self._crashing():
+            async with self.holding(table, self.resumed_after) as scribe:
+                storing = await scribe.begin_storing()
+            await storing
+
+    @asynccontextmanager
+    async def _crashing(self) -> AsyncIterator[None]:
+        """Faust would restart a failed agent, and go on without its batch."""
+        try:
+            yield
+        except SupersededError:
+            pass
         except Exception as error:
-            await self._give_up(error)
-
-    async def _give_up(self, error: Exception) -> None:
-        """Faust would restart the agent, and go on without its batch."""
-        self.resumed_after = -1
-        await self.crash(error)
-
-    async def _confirm_membership(self) -> None:
-        """A worker that was frozen or cut off must not overwrite what its successor has stored."""
-        while time.monotonic() - self.member_at > _TRUSTED_SECONDS:
-            if not self.ready:
-                raise SupersededError
-            await asyncio.sleep(0.05)
+            self.resumed_after = -1
+            await self.crash(error)

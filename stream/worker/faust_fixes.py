@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
+from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.produce import ProduceRequest
 from faust.tables.manager import TableManager
 from faust.tables.recovery import Recovery
@@ -44,16 +45,26 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         await super().on_start()
         # A seek, or a partition that has just been drained, waits for the fetch in flight: 1.5 s if idle.
         self._ensure_consumer()._fetcher._fetch_max_wait_ms = 250
-        coordinator = self._ensure_consumer()._coordinator
+        app, coordinator = cast("App", self.app), self._ensure_consumer()._coordinator
         heartbeat = coordinator._do_heartbeat
 
         async def noted_heartbeat() -> bool:
             sent = time.monotonic()
             if accepted := bool(await heartbeat()):
-                cast("App", self.app).member_at = sent
+                app.member_at = sent
             return accepted
 
         coordinator._do_heartbeat = noted_heartbeat
+        client = self._ensure_consumer()._client
+        send = client.send
+
+        # aiokafka fetches again at once, for a record or two, which costs more than the model does.
+        async def send_when_needed(node: int, request: Any, **options: Any) -> Any:
+            if isinstance(request, FetchRequest):
+                await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(app.appetite(), app.loop))
+            return await send(node, request, **options)
+
+        client.send = send_when_needed
 
     async def seek_to_committed(self) -> Mapping[TP, int]:
         # aiokafka leaves a partition with no commit where it is, past whatever a rebalance has dropped.

@@ -36,6 +36,7 @@ class Inbox:
         self.progressed = 0.0
         #: Faust makes it when the agent starts.
         self.queue: asyncio.Queue[Any] = asyncio.Queue()
+        self._unstored: list[tuple[TP, int]] = []
 
     @property
     def full(self) -> bool:
@@ -58,11 +59,19 @@ class Inbox:
             size += _size(messages[-1])
         return messages
 
-    def acknowledge(self, messages: Sequence[Message]) -> None:
-        for message in messages:
-            progress = self.progress[message.tp]
-            progress.next_offset, progress.count = message.offset + 1, progress.count + 1
-        self.progressed = time.monotonic()
+    def applied(self, messages: Sequence[Message]) -> None:
+        self._unstored += [(message.tp, message.offset) for message in messages]
+
+    def take_unstored(self) -> list[tuple[TP, int]]:
+        unstored, self._unstored = self._unstored, []
+        return unstored
+
+    def acknowledge(self, stored: Sequence[tuple[TP, int]]) -> None:
+        for place, offset in stored:
+            progress = self.progress[place]
+            progress.next_offset, progress.count = offset + 1, progress.count + 1
+        if stored:
+            self.progressed = time.monotonic()
 
 
 def _size(message: Message) -> int:

@@ -18,9 +18,10 @@ from mien.settings import Settings
 from mien.topics import Topics
 from stream.bridge.service import Bridge
 from stream.worker import metrics
-from stream.worker.app import App, abandon
+from stream.worker.app import App
 from stream.worker.health import Health
 from stream.worker.logs import RepeatFilter
+from stream.worker.scribe import abandon
 from stream.worker.stages.context import Context
 from stream.worker.stages.conversations import Conversations
 from stream.worker.stages.speakers import Speakers
@@ -48,15 +49,15 @@ def run_worker(settings: Settings, estimator: Estimator, port: socket.socket, st
 
     with open_database(state) as database:
 
-        def table(changelog: str, source: str, partitions: int = context.partitions) -> Table:
-            return Table(database, changelog, [TP(source, number) for number in range(partitions)])
+        def table(changelog: str, source: str, partitions: int, lock: asyncio.Lock | None = None) -> Table:
+            return Table(database, changelog, [TP(source, number) for number in range(partitions)], lock)
 
-        conversations = Conversations(context, table(topics.windows, topics.events))
-        speakers = Speakers(context, table(topics.profiles, topics.evidence))
+        speakers = Speakers(context, table(topics.profiles, topics.evidence, context.partitions))
+        windows = table(topics.windows, topics.events, context.partitions, speakers.table.lock)
         # Used or not, these two have their rows expire.
-        voices = Voices(context, table(topics.voices, topics.events))
-        senders = table(topics.bridge, topics.events, partitions=1)
-        stages: list[Stage[Any]] = [conversations, speakers, voices]
+        voices = Voices(context, table(topics.voices, topics.events, context.partitions))
+        senders = table(topics.bridge, topics.events, 1)
+        stages: list[Stage[Any]] = [speakers, Conversations(context, windows, speakers), voices]
 
         app = App(
             topics.group,
@@ -83,7 +84,7 @@ def run_worker(settings: Settings, estimator: Estimator, port: socket.socket, st
             lambda: database.property_int_value("rocksdb.total-sst-files-size") or 0
         )
         health = Health(app, settings.stall_timeout.seconds)
-        web = WebServer(app, health, Lookup(app, speakers.table, context), context, port)
+        web = WebServer(app, health, Lookup(app, speakers, context), context, port)
         # A thread that is back from the model would wait 5 ms for its turn at the interpreter.
         sys.setswitchinterval(0.001)
         worker = _Worker(app, health, web, quiet=True, redirect_stdouts=False, override_logging=False)

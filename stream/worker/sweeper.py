@@ -8,8 +8,9 @@ from itertools import islice
 
 import rocksdict
 
-from stream.worker.app import App, SupersededError
-from stream.worker.stages.stage import Expiry, Outcome
+from stream.worker.app import App
+from stream.worker.scribe import SupersededError
+from stream.worker.stages.stage import Expiry
 from stream.worker.state.formats import DATED
 from stream.worker.state.tables import compact_daily
 
@@ -37,18 +38,21 @@ async def sweep_forever(app: App, expiries: Sequence[Expiry], database: rocksdic
 async def _sweep(app: App, expiry: Expiry, partition: int, rebalance: int) -> None:
     start: bytes | None = b""
     while start is not None:
-        async with expiry.table.lock:
-            if not (app.ready and app.resumed_after == rebalance):
-                raise SupersededError
-            outcome, start = expire_stretch(expiry, partition, start, time.time())
-            await app.deliver(expiry.table, outcome)
+        async with app.holding(expiry.table, rebalance) as scribe:
+            old, following = old_rows(expiry, partition, start, now := time.time())
+            if old:
+                await scribe.store()  # one that looks old may have changed in memory
+                old, following = old_rows(expiry, partition, start, now)
+                await scribe.deliver(expiry.table, *expiry.expire(partition, old, now))
+                await scribe.store()  # it has nothing left to write, and lets go of those rows
+        start = following
         await asyncio.sleep(_PAUSE_SECONDS * (start is not None))
 
 
-def expire_stretch(expiry: Expiry, partition: int, start: bytes, now: float) -> tuple[Outcome, bytes | None]:
-    """Also return the key to go on from, or None at the end."""
+def old_rows(expiry: Expiry, partition: int, start: bytes, now: float) -> tuple[list[bytes], bytes | None]:
+    """Of one stretch. Also return the key to go on from, or None at the end."""
     rows = list(islice(expiry.table.scan(partition, expiry.kind, start), _STRETCH_ROWS + 1))
     following = rows.pop()[0] if len(rows) > _STRETCH_ROWS else None
     # `touched` is rounded down to a second.
     old = [key for key, raw in rows if now - DATED.load(raw).touched > expiry.seconds + 1]
-    return expiry.expire(partition, [key.removeprefix(expiry.kind) for key in old], now), following
+    return [key.removeprefix(expiry.kind) for key in old], following

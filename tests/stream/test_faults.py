@@ -247,15 +247,13 @@ def test_a_replay_from_the_first_offset_and_a_slow_recovery_change_nothing(clust
 
 FREEZING_IN_A_WRITE = """
 import os, signal
-from stream.worker.app import App
-send = App.send_confirmed
-async def freezing(self, records):
-    records = list(records)
-    if records and records[0].topic.endswith("profiles") and "frozen" not in vars(self):
-        self.frozen = True
-        os.kill(os.getpid(), signal.SIGSTOP)
-    return await send(self, records)
-App.send_confirmed = freezing
+from stream.worker import scribe
+send, frozen = scribe.send_confirmed, []
+async def freezing(app, records):
+    if not frozen and (records := list(records)):
+        frozen.append(os.kill(os.getpid(), signal.SIGSTOP))
+    return await send(app, records)
+scribe.send_confirmed = freezing
 """
 
 

@@ -44,12 +44,12 @@ def test_crashes_between_any_two_writes_change_no_profile_and_no_window(estimato
     with simulating(estimator) as calm, simulating(estimator) as crashing:
         expected = calm.run(events)
         crashing.publish(events)
-        for _ in range(30):
-            crashing.step(
-                rng.choice(crashing.stages), rng.randint(1, 25), rng.choice([None, rng.randrange(40)])
-            )
-            if rng.random() < 0.1:  # as if the last commits had not reached Kafka
-                crashing.committed.clear()
+        for _ in range(40):
+            crashing.step(rng.choice(crashing.stages), rng.randint(1, 15))
+            if (chance := rng.random()) < 0.35:
+                crashing.begin_storing()
+            elif chance < 0.5:
+                crashing.crash(writes=rng.randrange(40), rewind=rng.random() < 0.1)
         found = crashing.run()
         assert {name: e and e.evidence for name, e in found.items()} == {
             name: e and e.evidence for name, e in expected.items()
@@ -60,19 +60,31 @@ def test_crashes_between_any_two_writes_change_no_profile_and_no_window(estimato
             assert crashing.window(conversation).pushed == calm.window(conversation).pushed
 
 
-@pytest.mark.parametrize("stage", [0, 1])
-@pytest.mark.parametrize("first_batch", [1, 3, 4, 5])
-def test_no_crash_undoes_an_erasure(estimator, stage, first_batch):
-    for writes in range(9):
+@pytest.mark.parametrize("stored", [0, 1, 3])
+@pytest.mark.parametrize("unstored", [1, 2, 4])
+def test_no_crash_undoes_an_erasure(estimator, stored, unstored):
+    for writes in range(12):
         with simulating(estimator) as worker:
-            worker.publish([*said("u", ANXIOUS), Erase("u"), *said("other", ["Hello"], "u")])
-            if stage:
-                for _ in range(5):
-                    worker.step(worker.stages[0], size=1)
-            worker.step(worker.stages[stage], first_batch, writes)
+            events = [*said("u", ANXIOUS), Erase("u"), *said("other", ["Hello"], "u")]
+            worker.run(events[:stored])
+            worker.publish(events[stored:])
+            for stage in worker.stages:
+                worker.step(stage, unstored)
+            worker.crash(writes)
             assert worker.run()["u"] is None
             assert not any(tag("u") in raw for raw in worker.rows(worker.windows).values())
             assert worker.run(said("u", ["Back again"]))["u"].evidence.turns == 1
+
+
+def test_an_erasure_reaches_rows_that_are_still_on_their_way_to_the_table(worker):
+    then = datetime.fromtimestamp(time.time() - 60, timezone.utc)
+    for events in said("u", ANXIOUS, "c"), [Erase("u")], [Turn("d", "u", "An old turn", time=then)]:
+        worker.publish(events)
+        for stage in worker.stages:
+            worker.step(stage)
+        worker.begin_storing()
+    assert worker.run()["u"] is None
+    assert not any(tag("u") in raw for raw in worker.rows(worker.windows).values())
 
 
 def test_windows_that_went_through_the_table_read_as_those_in_memory(worker, estimator):
@@ -81,6 +93,16 @@ def test_windows_that_went_through_the_table_read_as_those_in_memory(worker, est
         found = worker.run([turn])
     expected = final(estimator.score(turns))
     assert np.abs(scores(map(found.get, expected)) - scores(expected.values())).max() <= 0.002
+
+
+def test_evidence_skips_its_topic_only_once_all_that_went_through_it_is_applied(worker):
+    for text in ANXIOUS[:2]:
+        worker.publish(said("u", [text]))
+        worker.step(worker.stages[0])
+    assert (len(worker.records(TOPICS.evidence)), worker.estimates()) == (2, {})
+    worker.run()
+    assert worker.run(said("u", ANXIOUS[2:]))["u"].evidence.turns == 3
+    assert len(worker.records(TOPICS.evidence)) == 2
 
 
 def test_a_copy_counts_once_in_another_partition_or_after_its_window_has_expired(worker):
@@ -114,14 +136,14 @@ def test_an_erasure_leaves_no_vector_and_older_events_do_not_bring_the_speaker_b
     then = datetime.fromtimestamp(time.time() - 60, timezone.utc)
     old = [Turn(f"c-{n}", name, ANXIOUS[n % 3], time=then) for n in range(9) for name in ("gone", "stays")]
     worker.run([*old, Erase("gone")])
-    worker.committed.clear()
+    worker.crash(rewind=True)
     worker.run()
     assert worker.run(old[::2])["gone"] is None
     assert [line.speaker for line in worker.window("c-4").lines] == [tag("stays")]
     assert not any(tag("gone") in raw for raw in worker.rows(worker.windows).values())
 
     worker.sweep(days=2)
-    worker.committed.clear()
+    worker.crash(rewind=True)
     assert worker.run()["gone"] is None
     assert not any(tag("gone") in raw for raw in worker.rows(worker.windows).values())
     assert worker.run(said("gone", ["Hello again"]))["gone"].evidence.turns == 1
@@ -186,6 +208,7 @@ def test_a_model_that_fails_on_everything_rejects_nothing(worker, estimator, mon
     with pytest.raises(MienError, match="fails on every turn"):
         worker.run(said("u", ANXIOUS))
     monkeypatch.undo()
+    worker.crash()
     assert (worker.run()["u"].evidence.turns, worker.reasons()) == (3, [])
 
 

@@ -12,13 +12,12 @@ from mien.topics import BROADCAST_HEADER
 from stream.worker import metrics
 from stream.worker.rejections import reject
 from stream.worker.stages.context import Context
-from stream.worker.stages.reports import Report, bundle_reports
-from stream.worker.stages.stage import Outcome, Record, Stage
-from stream.worker.stages.windowed import Parsed, Unseen, is_heard, position, roll, window_expiries
+from stream.worker.stages.handover import Handover
+from stream.worker.stages.reports import Report
+from stream.worker.stages.speakers import Speakers
+from stream.worker.stages.stage import Outcome, Record
+from stream.worker.stages.windowed import Parsed, Unseen, WindowedStage, is_heard, position
 from stream.worker.state.tables import Table
-
-#: Keeps a record of evidence under Kafka's megabyte, even with the longest ids.
-_REPORTS_PER_RECORD = 128
 
 
 class _Batch(NamedTuple):
@@ -27,11 +26,14 @@ class _Batch(NamedTuple):
     rejections: list[Record]
 
 
-class Conversations(Stage[_Batch]):
-    def __init__(self, context: Context, table: Table) -> None:
-        self.topic, self.table = context.topics.events, table
-        self.expiries = window_expiries(table, context.settings.window_expiry.seconds)
-        self._context, self._estimator, self._topics = context, context.estimator, context.topics
+class Conversations(WindowedStage[_Batch]):
+    encodes = True
+
+    def __init__(self, context: Context, table: Table, speakers: Speakers) -> None:
+        """Its table must share a lock with that of `speakers`, and be stored after it."""
+        super().__init__(context, table)
+        self._estimator, self._topics = context.estimator, context.topics
+        self._handover = Handover(context, speakers)
 
     def prepare(self, messages: Sequence[Message]) -> _Batch:
         parsed, rejections = [], []
@@ -71,9 +73,12 @@ class Conversations(Stage[_Batch]):
             if BROADCAST_HEADER not in (message.headers or ()):
                 records.extend(self._broadcast(Erase(speaker), position(message).time))
 
-        rows = roll(self.table, prepared.parsed, observe, erase)
-        evidence = bundle_reports(reports, self._topics.evidence, self._context.layout, _REPORTS_PER_RECORD)
-        return Outcome(records + evidence, rows)
+        self._roll(prepared.parsed, observe, erase)
+        return self._handover.take(reports, records)
+
+    def discard(self) -> None:
+        super().discard()
+        self._handover.close()
 
     def _hears(self, turn: Turn) -> bool:
         return self._estimator.voice is not None and is_heard(turn)

@@ -5,11 +5,9 @@ from collections.abc import Iterable
 
 import msgspec
 
-from mien.marks import tag
 from mien.profile import Observation
 from stream.worker.stages.stage import Record
 from stream.worker.state.formats import Format, Position
-from stream.worker.state.layout import Layout
 
 
 class Report(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -29,11 +27,11 @@ class Report(msgspec.Struct, frozen=True, omit_defaults=True):
 REPORTS = Format(list[Report])
 
 
-def bundle_reports(reports: Iterable[Report], topic: str, layout: Layout, per_record: int) -> list[Record]:
-    """In few records, each to the partition of its speakers, and in the order given."""
+def bundle_reports(addressed: Iterable[tuple[int, Report]], topic: str, per_record: int) -> list[Record]:
+    """In few records, each to the partition that its reports are paired with, and in the order given."""
     by_partition = defaultdict(list)
-    for report in reports:
-        by_partition[layout.home(tag(report.speaker))].append(report)
+    for partition, report in addressed:
+        by_partition[partition].append(report)
     return [
         Record(topic, None, REPORTS.dump(found[start : start + per_record]), partition)
         for partition, found in by_partition.items()

@@ -1,7 +1,7 @@
 """The second stage: from evidence to each speaker's profile and estimate."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import inf
 from typing import NamedTuple
 
@@ -15,20 +15,21 @@ from stream.worker import metrics
 from stream.worker.rejections import reject
 from stream.worker.stages.context import Context
 from stream.worker.stages.reports import REPORTS, Report
-from stream.worker.stages.stage import Expiry, Outcome, Record, Stage
+from stream.worker.stages.stage import Delivery, Expiry, Outcome, Record, Stage
 from stream.worker.state.drafts import HEAD
 from stream.worker.state.erasures import ERASED, SETTLING_SECONDS, Erasure, Erasures
 from stream.worker.state.formats import Position
-from stream.worker.state.profiles import Profiles, StoredProfile, published
-from stream.worker.state.tables import Table
+from stream.worker.state.profiles import Profiles, StoredProfile
+from stream.worker.state.tables import Row, Table
 
 _read_estimate = msgspec.json.Decoder(Estimate).decode
 
 
 class _Batch(NamedTuple):
-    #: By partition and speaker.
-    reports: dict[tuple[int, str], list[Report]]
+    #: Each with its partition.
+    reports: list[tuple[int, Report]]
     rejections: list[Record]
+    last_offsets: dict[int, int]
 
 
 class Speakers(Stage[_Batch]):
@@ -40,39 +41,66 @@ class Speakers(Stage[_Batch]):
             Expiry(table, HEAD, context.settings.profile_expiry.seconds, self._drop_profiles),
             Expiry(table, ERASED, SETTLING_SECONDS, self._age_erasures),
         ]
+        #: The last offset of each partition that it has applied since the last rebalance.
+        self.applied: dict[int, int] = {}
+        self.profiles, self._erasures = Profiles(table), Erasures(table)
         self._estimator, self._topics = context.estimator, context.topics
 
     def prepare(self, messages: Sequence[Message]) -> _Batch:
-        batch = _Batch(defaultdict(list), [])
+        batch = _Batch([], [], {message.partition: message.offset for message in messages})
         for message in messages:
             try:
-                for report in REPORTS.load(message.value or b""):
-                    batch.reports[message.partition, report.speaker].append(report)
+                batch.reports.extend(
+                    (message.partition, report) for report in REPORTS.load(message.value or b"")
+                )
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 reason = "only the worker may write to this topic"
                 batch.rejections.append(reject(*message.tp, message.offset, reason, self._topics))
         return batch
 
     def apply(self, prepared: _Batch) -> Outcome:
-        outcome, profiles, erasures = Outcome(prepared.rejections), Profiles(self.table), Erasures(self.table)
-        for (partition, speaker), reports in prepared.reports.items():
-            place = partition, tag(speaker)
-            stored = profiles.open(*place)
-            if applied := [report for report in reports if self._apply(report, stored, erasures, place)]:
-                stored.estimate = self._estimate(stored, applied)
-                outcome.records.append(Record(self._topics.estimates, speaker.encode(), stored.estimate))
-                outcome.answered += [r.position.time for r in applied if isinstance(r.content, Observation)]
-        outcome.rows = profiles.changes() + erasures.changes()
-        return outcome
+        self.applied.update(prepared.last_offsets)
+        counted = self.count(prepared.reports)
+        return Outcome(prepared.rejections + counted.records, counted.on_sent)
 
-    def _apply(
-        self, report: Report, stored: StoredProfile, erasures: Erasures, place: tuple[int, bytes]
-    ) -> bool:
+    def count(self, reports: Iterable[tuple[int, Report]]) -> Outcome:
+        """One estimate or tombstone for each speaker whom these reports change."""
+        by_speaker = defaultdict(list)
+        for partition, report in reports:
+            by_speaker[partition, report.speaker].append(report)
+        records, answered = [], []
+        for (partition, speaker), theirs in by_speaker.items():
+            place = partition, tag(speaker)
+            stored = self.profiles.open(*place)
+            if applied := [report for report in theirs if self._apply(report, stored, place)]:
+                stored.estimate = self._estimate(stored, applied)
+                records.append(Record(self._topics.estimates, speaker.encode(), stored.estimate))
+                answered += [r.position.time for r in applied if isinstance(r.content, Observation)]
+
+        def on_sent(deliveries: Sequence[Delivery]) -> None:
+            for last in deliveries[-1:]:
+                last.add_done_callback(lambda _: metrics.note_answers(answered))
+
+        return Outcome(records, on_sent)
+
+    def changes(self) -> list[Row]:
+        return self.profiles.changes() + self._erasures.changes()
+
+    def stored(self) -> None:
+        self.profiles.stored()
+        self._erasures.stored()
+
+    def discard(self) -> None:
+        self.applied.clear()
+        self.profiles.discard()
+        self._erasures.discard()
+
+    def _apply(self, report: Report, stored: StoredProfile, place: tuple[int, bytes]) -> bool:
         """False for a replay, a copy, and anything that an erasure has overtaken."""
         positions = stored.voice_positions if report.voice else stored.positions
         fresh = positions.setdefault(report.partition, Position()).advance_to(report.position)
         # Even for a replay, as a crash may have stored the profile without the erasure.
-        if not (_note_in_erasures(report, erasures, place) and fresh):
+        if not (_note_in_erasures(report, self._erasures, place) and fresh):
             return False
         seen = report.content
         if isinstance(seen, str):
@@ -101,24 +129,24 @@ class Speakers(Stage[_Batch]):
         metrics.note_estimate(estimate)
         return msgspec.json.encode(estimate)
 
-    def _drop_profiles(self, partition: int, speakers: Sequence[bytes], now: float) -> Outcome:
-        tombstones, profiles = [], Profiles(self.table)
-        for speaker in speakers:
-            if estimate := profiles.open(partition, speaker).estimate:
-                tombstones.append(
-                    Record(self._topics.estimates, _read_estimate(estimate).speaker.encode(), None)
-                )
-            profiles.delete(partition, speaker)
-        metrics.EXPIRED.labels("profile").inc(len(tombstones))
-        return Outcome(tombstones, profiles.changes())
+    def _drop_profiles(
+        self, partition: int, keys: Sequence[bytes], now: float
+    ) -> tuple[list[Record], list[Row]]:
+        estimates = [self.profiles.published(partition, key) for key in keys]
+        names = [_read_estimate(estimate).speaker for estimate in estimates if estimate]
+        for key in keys:
+            self.profiles.delete(partition, key)
+        metrics.EXPIRED.labels("profile").inc(len(names))
+        return [Record(self._topics.estimates, name.encode(), None) for name in names], self.changes()
 
-    def _age_erasures(self, partition: int, speakers: Sequence[bytes], now: float) -> Outcome:
-        erasures = Erasures(self.table)
+    def _age_erasures(
+        self, partition: int, keys: Sequence[bytes], now: float
+    ) -> tuple[list[Record], list[Row]]:
         again = [
-            Record(self._topics.estimates, name.encode(), published(self.table, partition, tag(name)))
-            for name in erasures.age(partition, speakers, now)
+            Record(self._topics.estimates, name.encode(), self.profiles.published(partition, tag(name)))
+            for name in self._erasures.age(partition, keys, now)
         ]
-        return Outcome(again, erasures.changes())
+        return again, self.changes()
 
 
 def _note_in_erasures(report: Report, erasures: Erasures, place: tuple[int, bytes]) -> bool:

@@ -1,15 +1,17 @@
 """What every stage has in common."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from faust.types import Message
 
 from stream.worker.state.tables import Row, Table
 
 Prepared = TypeVar("Prepared")
+#: It ends with a record's partition and offset.
+Delivery: TypeAlias = "asyncio.Future[Any]"
 
 
 class Record(NamedTuple):
@@ -23,14 +25,10 @@ class Record(NamedTuple):
     headers: list[tuple[str, bytes]] | None = None
 
 
-@dataclass
-class Outcome:
-    """The records are sent first: once the rows are stored, a replay of their input is skipped."""
-
-    records: list[Record] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
-    #: When the turns that these records complete were sent, in epoch seconds.
-    answered: list[float] = field(default_factory=list)
+class Outcome(NamedTuple):
+    records: list[Record]
+    #: Called once they are on their way, with a delivery for each.
+    on_sent: Callable[[Sequence[Delivery]], None] = lambda _: None
 
 
 class Expiry(NamedTuple):
@@ -39,12 +37,12 @@ class Expiry(NamedTuple):
     table: Table
     kind: bytes
     seconds: float
-    #: Takes a partition, the rows' keys without their kind, and the time.
-    expire: Callable[[int, Sequence[bytes], float], Outcome]
+    #: From a partition, the rows' keys less their kind, and the time: what to send and store.
+    expire: Callable[[int, Sequence[bytes], float], tuple[list[Record], list[Row]]]
 
 
 class Stage(ABC, Generic[Prepared]):
-    """Both steps run on a thread, and a batch is prepared while the one before it is applied."""
+    """`prepare` and `apply` run on threads, and a batch is prepared while the last one is applied."""
 
     topic: str
     table: Table
@@ -52,10 +50,25 @@ class Stage(ABC, Generic[Prepared]):
     #: A rebalance or a shutdown waits for the batch in hand, so it must not take long.
     most_records = 512
     most_bytes = 400_000
+    #: Whether `prepare` runs the model.
+    encodes = False
 
     @abstractmethod
     def prepare(self, messages: Sequence[Message]) -> Prepared:
         """The work that needs no state."""
 
     @abstractmethod
-    def apply(self, prepared: Prepared) -> Outcome: ...
+    def apply(self, prepared: Prepared) -> Outcome:
+        """What it changes stays in memory, until its `changes` are taken."""
+
+    @abstractmethod
+    def changes(self) -> list[Row]:
+        """The rows to store, in order. It keeps them in memory until told that they are `stored`."""
+
+    @abstractmethod
+    def stored(self) -> None:
+        """The table has the last changes. A batch may be under way."""
+
+    @abstractmethod
+    def discard(self) -> None:
+        """Start again from the table."""

@@ -7,30 +7,30 @@ from faust.types import Message
 
 from mien.errors import AudioError, EventError
 from mien.events import Erase, parse_event
+from mien.marks import tag
 from mien.profile import Observation
 from mien.voice.held import HeldChunks
 from stream.worker import metrics
 from stream.worker.rejections import reject
 from stream.worker.stages.context import Context
 from stream.worker.stages.reports import Report, bundle_reports
-from stream.worker.stages.stage import Outcome, Stage
-from stream.worker.stages.windowed import Parsed, Unseen, is_heard, position, roll, window_expiries
+from stream.worker.stages.stage import Outcome
+from stream.worker.stages.windowed import Parsed, Unseen, WindowedStage, is_heard, position
 from stream.worker.state.tables import Table
 
 #: Keeps a record of evidence under Kafka's megabyte, even with the most speech.
 _REPORTS_PER_RECORD = 16
 
 
-class Voices(Stage[Parsed]):
+class Voices(WindowedStage[Parsed]):
     """Its windows hold only ids and a position, so that a recording is heard once."""
 
     most_records = 64
     most_bytes = 16_000_000
 
     def __init__(self, context: Context, table: Table) -> None:
-        self.topic, self.table = context.topics.events, table
-        self.expiries = window_expiries(table, context.settings.window_expiry.seconds)
-        self._context, self._held = context, HeldChunks()
+        super().__init__(context, table)
+        self._held = HeldChunks()
 
     def prepare(self, messages: Sequence[Message]) -> Parsed:
         """The erasures and the users' turns with audio."""
@@ -66,6 +66,6 @@ class Voices(Stage[Parsed]):
             # In its place among this stage's reports too, or it could arrive after speech that followed it.
             reports.append(Report(message.partition, position(message), speaker, voice=True))
 
-        rows = roll(self.table, prepared, observe, erase)
-        evidence = bundle_reports(reports, topics.evidence, self._context.layout, _REPORTS_PER_RECORD)
-        return Outcome(records + evidence, rows)
+        self._roll(prepared, observe, erase)
+        addressed = [(self._context.layout.home(tag(report.speaker)), report) for report in reports]
+        return Outcome(records + bundle_reports(addressed, topics.evidence, _REPORTS_PER_RECORD))

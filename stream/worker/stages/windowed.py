@@ -11,7 +11,8 @@ from mien.events import Erase, Event, Turn
 from mien.marks import tag
 from mien.window import Window
 from stream.worker import metrics
-from stream.worker.stages.stage import Expiry, Outcome
+from stream.worker.stages.context import Context
+from stream.worker.stages.stage import Expiry, Prepared, Record, Stage
 from stream.worker.state.drafts import HEAD
 from stream.worker.state.erasures import ERASED, SETTLING_SECONDS, Erasure, Erasures
 from stream.worker.state.formats import Position
@@ -25,57 +26,69 @@ Parsed = Sequence[tuple[Message, Event]]
 Unseen = list[tuple[Message, Turn, Window]]
 
 
-def roll(
-    table: Table, parsed: Parsed, observe: Callable[[Unseen], None], erase: Callable[[Message, str], None]
-) -> list[Row]:
-    """Hand over the turns and erasures that are no replay, in their order. Return the rows to store.
+class WindowedStage(Stage[Prepared]):
+    """Unkeyed events scatter a conversation over partitions; each part then has a window of its own."""
 
-    Unkeyed events scatter a conversation over partitions; each part then has a window of its own.
-    """
-    windows, erasures = Windows(table), Erasures(table)
-    for erasing, run in groupby(parsed, lambda pair: isinstance(pair[1], Erase)):
-        if not erasing:
-            observe(list(_unseen(list(run), windows, erasures)))
-            continue
-        for message, event in run:
-            speaker, when = tag(event.speaker), position(message).time
-            if not erasures.covers(message.partition, speaker, when):
-                windows.forget(message.partition, speaker)
-                erasures.put(message.partition, speaker, Erasure(when))
-                erase(message, event.speaker)
-    return windows.changes() + erasures.changes()
+    def __init__(self, context: Context, table: Table) -> None:
+        self.topic, self.table, self._context = context.topics.events, table, context
+        self.expiries = [
+            Expiry(table, HEAD, context.settings.window_expiry.seconds, self._drop_windows),
+            Expiry(table, ERASED, SETTLING_SECONDS, self._age_erasures),
+        ]
+        self._windows, self._erasures = Windows(table), Erasures(table)
 
+    def changes(self) -> list[Row]:
+        return self._windows.changes() + self._erasures.changes()
 
-def _unseen(parsed: Parsed, windows: Windows, erasures: Erasures) -> Iterator[tuple[Message, Turn, Window]]:
-    for message, turn in parsed:
-        assert isinstance(turn, Turn)
-        place = position(message)
-        if turn.time is None:
-            turn = msgspec.structs.replace(turn, time=datetime.fromtimestamp(place.time, timezone.utc))
-        assert turn.time
-        said = min(place.time, turn.time.timestamp())
-        if turn.role == "user" and erasures.covers(message.partition, tag(turn.speaker), said):
-            metrics.OVERTAKEN.inc()
-            continue
-        stored = windows.open(message.partition, tag(turn.conversation))
-        if stored.position.advance_to(place):
-            yield message, turn, stored.window
+    def stored(self) -> None:
+        self._windows.stored()
+        self._erasures.stored()
 
+    def discard(self) -> None:
+        self._windows.discard()
+        self._erasures.discard()
 
-def window_expiries(table: Table, seconds: float) -> list[Expiry]:
-    def drop_windows(partition: int, keys: Sequence[bytes], now: float) -> Outcome:
-        windows = Windows(table)
+    def _roll(
+        self, parsed: Parsed, observe: Callable[[Unseen], None], erase: Callable[[Message, str], None]
+    ) -> None:
+        """Hand over the turns and erasures that are no replay, in their order."""
+        for erasing, run in groupby(parsed, lambda pair: isinstance(pair[1], Erase)):
+            if not erasing:
+                observe(list(self._unseen(list(run))))
+                continue
+            for message, event in run:
+                speaker, when = tag(event.speaker), position(message).time
+                if not self._erasures.covers(message.partition, speaker, when):
+                    self._windows.forget(message.partition, speaker)
+                    self._erasures.put(message.partition, speaker, Erasure(when))
+                    erase(message, event.speaker)
+
+    def _unseen(self, parsed: Parsed) -> Iterator[tuple[Message, Turn, Window]]:
+        for message, turn in parsed:
+            assert isinstance(turn, Turn)
+            place = position(message)
+            said = turn.time or datetime.fromtimestamp(place.time, timezone.utc)
+            earliest = min(place.time, said.timestamp())
+            if turn.role == "user" and self._erasures.covers(message.partition, tag(turn.speaker), earliest):
+                metrics.OVERTAKEN.inc()
+                continue
+            stored = self._windows.open(message.partition, tag(turn.conversation))
+            if stored.position.advance_to(place):
+                yield message, msgspec.structs.replace(turn, time=said), stored.window
+
+    def _drop_windows(
+        self, partition: int, keys: Sequence[bytes], now: float
+    ) -> tuple[list[Record], list[Row]]:
         for key in keys:
-            windows.delete(partition, key)
+            self._windows.delete(partition, key)
         metrics.EXPIRED.labels("window").inc(len(keys))
-        return Outcome(rows=windows.changes())
+        return [], self.changes()
 
-    def age_erasures(partition: int, keys: Sequence[bytes], now: float) -> Outcome:
-        erasures = Erasures(table)
-        erasures.age(partition, keys, now)
-        return Outcome(rows=erasures.changes())
-
-    return [Expiry(table, HEAD, seconds, drop_windows), Expiry(table, ERASED, SETTLING_SECONDS, age_erasures)]
+    def _age_erasures(
+        self, partition: int, keys: Sequence[bytes], now: float
+    ) -> tuple[list[Record], list[Row]]:
+        self._erasures.age(partition, keys, now)
+        return [], self.changes()
 
 
 def is_heard(turn: Turn) -> bool:

@@ -1,4 +1,4 @@
-"""The objects that a batch has open, and the rows that they differ in.
+"""The objects that a stage has open, and the rows that they differ in.
 
 A window or a profile is stored as a head and numbered parts, so that a turn writes only the few rows
 that it changed. The head is written last, and says how many parts count. So if a crash lets only some
@@ -17,6 +17,8 @@ from stream.worker.state.tables import Row, Table
 
 T = TypeVar("T")
 Rows = dict[bytes, bytes]
+#: A partition, and the tag of a conversation or a speaker.
+Place = tuple[int, bytes]
 
 #: What the keys of each kind of row start with.
 HEAD, PART = b"h", b"p"
@@ -35,27 +37,40 @@ _PAGE = Format(_Page)
 class Drafts(ABC, Generic[T]):
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._open: dict[tuple[int, bytes], tuple[T | None, Rows]] = {}
+        #: Each with its rows as last stored. None is a deleted object.
+        self._open: dict[Place, tuple[T | None, Rows]] = {}
+        #: Those whose changes are on their way to the table.
+        self._closing: dict[Place, tuple[T, Rows]] = {}
 
     def open(self, partition: int, key: bytes) -> T:
         """A new object if the table has none."""
-        if not (found := self._open.get((partition, key))):
-            found = self._open[partition, key] = self._load(partition, key)
+        place = partition, key
+        found = self._open[place] = self._open.get(place) or self._closing.get(place) or self._load(*place)
         assert found[0] is not None
         return found[0]
 
     def delete(self, partition: int, key: bytes) -> None:
+        """No batch may run until this is stored."""
         self.open(partition, key)
         self._open[partition, key] = None, self._open[partition, key][1]
 
     def changes(self) -> list[Row]:
-        rows, now = [], int(time.time())
-        for (partition, key), (value, before) in self._open.items():
+        opened, rows, now = self._open, [], int(time.time())
+        self.discard()
+        for (partition, key), (value, before) in opened.items():
             head, parts = (None, {}) if value is None else self._dump(key, value, now)
             rows += [Row(partition, *part) for part in parts.items() if before.get(part[0]) != part[1]]
             rows += [Row(partition, name, None) for name in before if name not in parts]
             rows.append(Row(partition, HEAD + key, head))
+            if value is not None:
+                self._closing[partition, key] = value, parts
         return rows
+
+    def stored(self) -> None:
+        self._closing = {}
+
+    def discard(self) -> None:
+        self._open, self._closing = {}, {}
 
     @abstractmethod
     def _load(self, partition: int, key: bytes) -> tuple[T, Rows]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 
+from stream.worker.state.drafts import Place
 from stream.worker.state.formats import Dated, Format
 from stream.worker.state.tables import Row, Table
 
@@ -27,18 +28,19 @@ ERASURE = Format(Erasure)
 
 
 class Erasures:
-    """Those that a batch has looked up, by partition and the speaker's tag."""
+    """By partition and the speaker's tag."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._known: dict[tuple[int, bytes], Erasure | None] = {}
-        self._changed: dict[tuple[int, bytes], Erasure | None] = {}
+        self._changed: dict[Place, Erasure | None] = {}
+        #: Changes that are on their way to the table.
+        self._closing: dict[Place, Erasure | None] = {}
 
     def get(self, partition: int, speaker: bytes) -> Erasure | None:
-        if (partition, speaker) not in self._known:
-            raw = self._table.get(partition, ERASED + speaker)
-            self._known[partition, speaker] = ERASURE.load(raw) if raw else None
-        return self._known[partition, speaker]
+        for recent in self._changed, self._closing:
+            if (partition, speaker) in recent:
+                return recent[partition, speaker]
+        return ERASURE.load(raw) if (raw := self._table.get(partition, ERASED + speaker)) else None
 
     def covers(self, partition: int, speaker: bytes, moment: float) -> bool:
         return (erasure := self.get(partition, speaker)) is not None and moment <= erasure.time
@@ -46,7 +48,7 @@ class Erasures:
     def put(self, partition: int, speaker: bytes, erasure: Erasure | None) -> None:
         if erasure:
             erasure.touched = int(time.time())
-        self._known[partition, speaker] = self._changed[partition, speaker] = erasure
+        self._changed[partition, speaker] = erasure
 
     def age(self, partition: int, speakers: Iterable[bytes], now: float) -> list[str]:
         """Settle or drop erasures that are past settling. Return the names that they no longer hold."""
@@ -60,9 +62,16 @@ class Erasures:
                 self.put(partition, speaker, None)
         return names
 
+    def stored(self) -> None:
+        self._closing = {}
+
+    def discard(self) -> None:
+        self._changed, self._closing = {}, {}
+
     def changes(self) -> list[Row]:
         """Store them after the rows that they erase: once one is stored, its replay is skipped."""
+        self._changed, self._closing = {}, self._changed
         return [
             Row(partition, ERASED + speaker, ERASURE.dump(erasure) if erasure else None)
-            for (partition, speaker), erasure in self._changed.items()
+            for (partition, speaker), erasure in self._closing.items()
         ]

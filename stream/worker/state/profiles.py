@@ -6,7 +6,6 @@ from mien.marks import PAGE_IDS, Marks
 from mien.profile import Profile
 from stream.worker.state.drafts import HEAD, PART, Drafts, Rows, join_ids, split_ids
 from stream.worker.state.formats import Dated, Format, Position
-from stream.worker.state.tables import Table
 
 
 class StoredProfile(Dated):
@@ -39,7 +38,8 @@ class Profiles(Drafts[StoredProfile]):
         ids, pages = split_ids(key, value.ids)
         return PROFILE.dump(msgspec.structs.replace(value, ids=ids, touched=now)), pages
 
-
-def published(table: Table, partition: int, speaker: bytes) -> bytes | None:
-    """The speaker's latest estimate, as JSON."""
-    return _PUBLISHED.load(raw).estimate if (raw := table.get(partition, HEAD + speaker)) else None
+    def published(self, partition: int, speaker: bytes) -> bytes | None:
+        """The speaker's latest estimate, as JSON. It opens nothing."""
+        if found := self._open.get((partition, speaker)) or self._closing.get((partition, speaker)):
+            return found[0].estimate if found[0] else None
+        return _PUBLISHED.load(raw).estimate if (raw := self._table.get(partition, HEAD + speaker)) else None

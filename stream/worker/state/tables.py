@@ -49,12 +49,18 @@ CHECKPOINT = Format(Checkpoint)
 class Table:
     """Each of its partitions goes to the worker that is assigned the like-numbered one of `sources`."""
 
-    def __init__(self, database: rocksdict.Rdict, changelog: str, sources: Collection[TP]) -> None:
+    def __init__(
+        self,
+        database: rocksdict.Rdict,
+        changelog: str,
+        sources: Collection[TP],
+        lock: asyncio.Lock | None = None,
+    ) -> None:
         self.changelog, self._sources = changelog, frozenset(sources)
         #: Set as the table is restored.
         self.topic_identity = ""
-        #: Held from reading rows until their changes are stored. A rebalance waits for it.
-        self.lock = asyncio.Lock()
+        #: Held while the table is used. A rebalance waits for it.
+        self.lock = lock or asyncio.Lock()
         self._database, self._name = database, changelog.rpartition(".")[2].encode()
 
     def held(self, assignment: Collection[TP]) -> list[int]:

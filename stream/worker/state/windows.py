@@ -34,6 +34,9 @@ _HEAD, LINE, _NOTHING = Format(_Head), Format(Line), Format(bool).dump(True)
 class Windows(Drafts[StoredWindow]):
     def forget(self, partition: int, speaker: bytes) -> None:
         """Take the speaker's lines out of every window."""
+        for (where, key), (closing, _) in self._closing.items():  # the table may not list them yet
+            if where == partition and any(line.speaker == speaker for line in closing.window.lines):
+                self.open(where, key)
         for entry, nothing in self._table.scan(partition, _PRESENT + speaker):
             key = entry.removeprefix(_PRESENT + speaker)
             self.open(partition, key)

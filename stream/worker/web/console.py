@@ -11,6 +11,7 @@ from mien.events import MAX_EVENT_BYTES, Erase, Event, encode_event, parse_event
 from mien.pseudonyms import pseudonym
 from mien.style import StylePolicy
 from stream.worker.app import App
+from stream.worker.scribe import send_confirmed
 from stream.worker.stages.context import Context
 from stream.worker.stages.stage import Record
 from stream.worker.web.access import Access, refusal
@@ -63,7 +64,7 @@ class Console:
             raise refusal(web.HTTPBadRequest, str(error)) from None
         if not self._app.ready:
             raise refusal(web.HTTPServiceUnavailable, NOT_READY)
-        await self._app.send_confirmed([record])
+        await send_confirmed(self._app, [record])
         return web.json_response({"status": "sent"}, status=202)
 
 

@@ -13,8 +13,7 @@ from mien.marks import tag
 from mien.settings import Settings
 from stream.worker.app import App
 from stream.worker.stages.context import Context
-from stream.worker.state.profiles import published
-from stream.worker.state.tables import Table
+from stream.worker.stages.speakers import Speakers
 from stream.worker.web.access import refusal
 
 #: By tag, as an id such as `..` does not survive in a path. It is never passed on again.
@@ -24,8 +23,8 @@ NOT_READY = "The worker is joining its group or restoring its state."
 
 
 class Lookup:
-    def __init__(self, app: App, profiles: Table, context: Context) -> None:
-        self._app, self._profiles, self._context = app, profiles, context
+    def __init__(self, app: App, speakers: Speakers, context: Context) -> None:
+        self._app, self._speakers, self._context = app, speakers, context
         self._session: aiohttp.ClientSession | None = None
 
     async def find(self, speaker: str) -> bytes | None:
@@ -38,7 +37,6 @@ class Lookup:
 
     async def find_here(self, speaker: bytes) -> bytes | None:
         try:
-            # The batch in hand may have published an estimate that it has yet to store.
             return await asyncio.wait_for(self._between_batches(speaker), _PATIENCE_SECONDS)
         except asyncio.TimeoutError:
             raise refusal(web.HTTPServiceUnavailable, "The worker is waiting for Kafka.") from None
@@ -50,13 +48,15 @@ class Lookup:
     def _holds(self, speaker: bytes) -> bool:
         if not self._app.ready:
             raise refusal(web.HTTPServiceUnavailable, NOT_READY)
-        return self._context.layout.home(speaker) in self._profiles.held(self._app.consumer.assignment())
+        return self._context.layout.home(speaker) in self._speakers.table.held(
+            self._app.consumer.assignment()
+        )
 
     async def _between_batches(self, speaker: bytes) -> bytes | None:
-        async with self._profiles.lock:
+        async with self._speakers.table.lock:
             if not self._holds(speaker):
                 raise refusal(web.HTTPServiceUnavailable, "Another worker holds this speaker.")
-            return published(self._profiles, self._context.layout.home(speaker), speaker)
+            return self._speakers.profiles.published(self._context.layout.home(speaker), speaker)
 
     async def _ask_holder(self, speaker: bytes) -> bytes | None:
         partition, topic = self._context.layout.home(speaker), self._context.topics.evidence
