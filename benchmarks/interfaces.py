@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import psutil
 
@@ -18,6 +19,8 @@ from mien import Client, Turn
 from stream.processes import fetch, free_port
 
 Rows = Iterator[list[object]]
+#: Long enough for state to be stored. As with people, two turns of one speaker then share no write.
+_SETTLING_SECONDS = 0.2
 
 
 def interfaces(bench: Bench) -> None:
@@ -65,30 +68,31 @@ def _publishing(bench: Bench) -> Rows:
 
 
 def _long_conversations(bench: Bench) -> Rows:
-    """Each batch holds one turn of each conversation, so nothing is saved by writing a key once a batch."""
     texts, port = [text for chat in bench.mixed for _, text in chat], free_port()
     with Client(bench.broker, systems.new_prefix()) as client:
         began = time.perf_counter()
-        with systems.worker(client, bench.folder, port):
+        with systems.worker(client, bench.folder, port) as process:
             yield ["Worker ready, with new topics and the group join", time.perf_counter() - began, "s"]
-            send, chats = systems.round_trip(client), range(bench.size(50))
+            send, chats, watched = systems.round_trip(client), bench.size(40), psutil.Process(process.pid)
 
-            def talk(first: int, last: int) -> None:
-                for n in range(first, last):
-                    send([Turn(f"c{c}", f"u{c}", texts[(n * 50 + c) % len(texts)], id=str(n)) for c in chats])
-
-            for silent, first, last in (0, 0, 10), (10, 70, 102), (102, 550, 582):
-                talk(silent, first)
-                written, spent = metric(port, "mien_changelog_bytes_total"), seconds(talk, first, last)
-                written, count = (
-                    metric(port, "mien_changelog_bytes_total") - written,
-                    (last - first) * len(chats),
-                )
-                yield [
-                    f"Turns {first + 1} to {last} of a conversation: time",
-                    1000 * spent / count,
-                    "ms a turn",
+            def turns(first: int, last: int) -> list[Turn]:
+                places = product(range(first, last), range(chats))
+                return [
+                    Turn(f"c{c}", f"u{c}", texts[(n * chats + c) % len(texts)], id=str(n)) for n, c in places
                 ]
+
+            def spent() -> tuple[float, float]:
+                time.sleep(_SETTLING_SECONDS)
+                return sum(watched.cpu_times()[:2]), metric(port, "mien_changelog_bytes_total")
+
+            for silent, first, last in (0, 0, 10), (10, 64, 96), (96, 544, 576):
+                send(turns(silent, first))
+                before, count = spent(), (last - first) * chats
+                for number in range(first, last):
+                    send(turns(number, number + 1))
+                    time.sleep(_SETTLING_SECONDS)
+                cpu, written = (after - start for after, start in zip(spent(), before, strict=True))
+                yield [f"Turns {first + 1} to {last} of a conversation: CPU", 1000 * cpu / count, "ms a turn"]
                 yield ["The same: changelogs", written / count, "bytes a turn"]
 
 

@@ -46,6 +46,12 @@ def worker(bench: Bench) -> None:
             rows.append([f"Mien, at 1/{share} of that: {rate:,.0f} turns/s", *under_load(ours, turns, rate)])
         print_table(["event to estimate", "p50, ms", "p99, ms"], rows)
 
+        # In a group, evidence for another worker's speakers goes through Kafka.
+        with systems.worker(ours, bench.folder):
+            mien(stream(bench.mixed, bench.size(500), name="second warm-up"))
+            [shared] = rates([mien], turns := stream(bench.mixed, bench.size(30_000), name="group"))
+        print_table(["two workers on the same cores", "turns/s"], [[len(turns), shared]])
+
 
 def under_load(client: Client, turns: Sequence[Turn], rate: float) -> list[float]:
     """From each turn's intended time, so that a stall counts against all the turns that it holds up."""

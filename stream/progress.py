@@ -5,9 +5,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-_QUIET_EVENTS = 4000
-#: A terminal's line is overwritten, and a log gets a new one.
-_TERMINAL_SECONDS, _LOG_SECONDS = 0.25, 5.0
+#: A terminal's line is overwritten. A log gets new ones, and only for a file of more than so many events.
+_TERMINAL_SECONDS, _LOG_SECONDS = 0.5, 5.0
+_UNLOGGED_EVENTS = 20_000
 
 
 class Progress:
@@ -22,7 +22,7 @@ class Progress:
     def advance(self, events: int, file: str, line: int) -> None:
         self._events, now = self._events + events, time.monotonic()
         due = now - self._shown_at > (_TERMINAL_SECONDS if self._terminal else _LOG_SECONDS)
-        if self._wanted and due and self._events > _QUIET_EVENTS:
+        if self._wanted and due and (self._terminal or self._events > _UNLOGGED_EVENTS):
             spent, self._shown_at, self._line_open = now - self._began, now, self._terminal
             text = f"Scored {self._events:,} events, {self._events / spent:,.0f} a second"
             if self._seekable and (share := self._share(file, line)):

@@ -39,7 +39,7 @@ def stack(pieces: Sequence[Piece]) -> tuple[Array, Array, Array]:
     return *pad([piece.tokens for piece in pieces]), np.array([piece.cues for piece in pieces], np.float32)
 
 
-def group_by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+def group_by_length(lengths: Sequence[int], budget: float) -> Iterator[list[int]]:
     """Indices in groups of like length, each of at most `budget` slots once padded."""
     group: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):

@@ -30,7 +30,8 @@ class CudaBackend:
         self._recorded: dict[tuple[object, ...], Forward] = {}
         # Graphs share their memory, so one runs at a time, and its result is fetched before the next.
         self._lock = threading.Lock()
-        self._pool = torch.cuda.graph_pool_handle() if device == "cuda" else None
+        if device == "cuda":
+            self._pool, self._aside = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
 
     def encode(self, tokens: Array, mask: Array, cues: Array) -> tuple[Array, Array]:
         shape = bucket(*mask.shape)
@@ -56,14 +57,13 @@ class CudaBackend:
     def _record(self, forward: Forward, example: list[Tensor]) -> Forward:
         slots = [tensor.to(self._device) for tensor in example]
         # Libraries set themselves up on first use, which must not be recorded.
-        aside = torch.cuda.Stream()
-        aside.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(aside):
+        self._aside.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self._aside):
             for _ in range(_WARM_UP_RUNS):
                 forward(*slots)
-        torch.cuda.current_stream().wait_stream(aside)
+        torch.cuda.current_stream().wait_stream(self._aside)
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, pool=self._pool, capture_error_mode="thread_local"):
+        with torch.cuda.graph(graph, self._pool, self._aside, capture_error_mode="thread_local"):
             outputs = forward(*slots)
 
         def replay(*inputs: Tensor) -> Sequence[Tensor]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from math import inf
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -13,6 +14,8 @@ from mien.model.batching import Piece, group_by_length, pad, split_into_pieces, 
 from mien.model.bundle import TOKENIZER_FILE, Array, Bundle
 
 T = TypeVar("T")
+#: Fewer are not worth another thread.
+_LEAST_SLOTS = 128
 
 
 class Encoded(NamedTuple):
@@ -56,7 +59,11 @@ class Runner:
 
     def _by_length(self, run: Callable[[list[T]], Array], items: Sequence[T], lengths: list[int]) -> Array:
         """Run items of like length together, and return their rows in the original order."""
-        groups = list(group_by_length(lengths, self.backend.batch_tokens))
+        # A small batch is still spread over the lanes. Padding fills about a third of the slots.
+        share = (
+            max(_LEAST_SLOTS, sum(lengths) * 3 // 2 // self.backend.lanes) if self.backend.lanes > 1 else inf
+        )
+        groups = list(group_by_length(lengths, min(self.backend.batch_tokens, share)))
         apply = self._lanes.map if len(groups) > 1 else map
         rows = np.vstack(list(apply(run, [[items[index] for index in group] for group in groups])))
         if not np.isfinite(rows).all():

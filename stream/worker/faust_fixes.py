@@ -21,11 +21,12 @@ if TYPE_CHECKING:
 
 SESSION_SECONDS = 10.0
 POLL_RECORDS = 512
+_REBALANCE_SECONDS = 45.0
 SETTINGS: dict[str, Any] = {
     # A killed worker's partitions lie idle this long; Faust's default is a minute.
     "broker_session_timeout": SESSION_SECONDS,
     "broker_heartbeat_interval": 1.0,
-    "broker_rebalance_timeout": 45.0,
+    "broker_rebalance_timeout": _REBALANCE_SECONDS,
     "broker_commit_interval": 1.0,
     "broker_max_poll_records": POLL_RECORDS,
     "consumer_auto_offset_reset": "earliest",
@@ -46,11 +47,14 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         # A seek, or a partition that has just been drained, waits for the fetch in flight: 1.5 s if idle.
         self._ensure_consumer()._fetcher._fetch_max_wait_ms = 250
         app, coordinator = cast("App", self.app), self._ensure_consumer()._coordinator
-        heartbeat = coordinator._do_heartbeat
+        heartbeat, calm_at = coordinator._do_heartbeat, time.monotonic()
 
         async def noted_heartbeat() -> bool:
-            sent = time.monotonic()
-            if accepted := bool(await heartbeat()):
+            nonlocal calm_at
+            sent, accepted = time.monotonic(), bool(await heartbeat())
+            calm_at = calm_at if coordinator._rejoin_needed_fut.done() else sent
+            # Heartbeats pass during a rebalance, right up to when Kafka drops whoever has not rejoined.
+            if accepted and sent - calm_at < _REBALANCE_SECONDS - SESSION_SECONDS:
                 app.member_at = sent
             return accepted
 

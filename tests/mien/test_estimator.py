@@ -148,3 +148,24 @@ def test_a_crowded_conversation_keeps_a_bounded_state_without_text(estimator):
     assert len(stored) < 12_000
     assert b"secret" not in stored
     assert np.isfinite(scores(estimates)).all()
+
+
+@pytest.mark.parametrize(("size", "expected"), [(2, "abcbuu"), (0, "abacabuu")])
+def test_a_bots_repeated_turns_are_encoded_once_and_a_users_never_kept(monkeypatch, size, expected):
+    estimator, encoded = Estimator(device="cpu", turn_cache=size), []
+    encode = estimator.runner.encode
+    monkeypatch.setattr(estimator.runner, "encode", lambda texts: encoded.extend(texts) or encode(texts))
+    for text in "abacabuu":
+        estimator.update(State(), [Turn("c", "s", text, role="user" if text == "u" else "bot")])
+    assert "".join(encoded) == expected
+
+
+def test_a_turn_that_the_model_fails_on_is_reported_and_may_be_sent_again(estimator, monkeypatch):
+    turns, encode, errors = [Turn("c", "u", text, id=text) for text in ANXIOUS], estimator.runner.encode, {}
+    monkeypatch.setattr(
+        estimator.runner, "encode", lambda texts: 1 / (ANXIOUS[1] not in texts) and encode(texts)
+    )
+    state, estimates = estimator.update(State(), turns, errors.__setitem__)
+    assert ([e.event for e in estimates], list(errors)) == (ANXIOUS[::2], [1])
+    monkeypatch.undo()
+    assert [e.evidence.turns for e in estimator.update(state, turns)[1]] == [3]

@@ -57,9 +57,9 @@ class Simulation:
                 key = getattr(event, "conversation", "").encode()
                 self._append(Record(TOPICS.events, key, raw, partition))
 
-    def step(self, stage, size=512):
+    def step(self, stage, size=512, only=None):
         """One batch, whose state stays in memory."""
-        places = [(stage.topic, number) for number in range(PARTITIONS)]
+        places = [(stage.topic, number) for number in range(PARTITIONS) if only in (None, number)]
         messages = [m for place in places for m in self.logs[place][self._read[place] :][:size]]
         outcome = stage.apply(stage.prepare(messages))
         outcome.on_sent([self._append(record) for record in outcome.records])

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 
 from mien import State
 from mien.settings import LOCAL_BROKER_PORT
+from stream.cli import main
 from stream.demo_script import ANSWERS
 from stream.processes import free_port, listening, running, worker_process
 from stream.terminal import write_explanation
@@ -70,6 +72,20 @@ def test_on_a_terminal_an_explanation_shows_escape_sequences_as_text(estimator, 
     write_explanation(estimate, estimator.explain(state, estimate, turns))
     shown = capsys.readouterr().out
     assert (shown.count("worried"), "\x1b" in shown) == (5, False)
+
+
+def test_score_shows_progress_on_a_long_file_and_keeps_it_out_of_the_results(tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr("stream.progress._LOG_SECONDS", 0)
+    monkeypatch.setattr("stream.progress._UNLOGGED_EVENTS", 4000)
+    (path := tmp_path / "long.jsonl").write_text(lines(*(turn(f"u-{n}") for n in range(5000))))
+    assert main(["score", "--device=cpu", str(path)]) == 0
+    results, progress = capfd.readouterr()
+    assert len(parsed(results)) == 5000
+    assert re.findall(r"Scored ([\d,]+) events, .*: (\d+)%", progress) == [
+        ("4,096", "82"),
+        ("4,608", "92"),
+        ("5,000", "100"),
+    ]
 
 
 def test_score_answers_a_pipe_before_it_closes():

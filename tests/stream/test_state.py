@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from mien import Erase, Estimator, MienError, Turn
 from mien.marks import REMEMBERED_IDS, tag
+from stream.worker.stages.reports import REPORTS
 from stream.worker.state.formats import Position
 from stream.worker.state.profiles import PROFILE
 from stream.worker.state.tables import Table, compact_daily, open_database
@@ -74,6 +75,23 @@ def test_no_crash_undoes_an_erasure(estimator, stored, unstored):
             assert worker.run()["u"] is None
             assert not any(tag("u") in raw for raw in worker.rows(worker.windows).values())
             assert worker.run(said("u", ["Back again"]))["u"].evidence.turns == 1
+
+
+def test_a_lagging_partition_brings_back_nothing_after_a_crash_that_stored_half_an_erasure(worker):
+    conversations, speakers = worker.stages
+    worker.publish(said("u", ANXIOUS[:1]), partition=1)
+    worker.publish([Erase("u")])
+    worker.step(conversations, only=0)
+    worker.step(speakers)
+    worker.crash(writes=1)  # the emptied profile, but not the erasure's own row
+    worker.step(conversations, size=1, only=1)
+    speakers.count(
+        (r.partition, report)
+        for r in worker.records(TOPICS.evidence)[-1:]
+        for report in REPORTS.load(r.value)
+    )
+    assert worker.run()["u"] is None
+    assert worker.run(said("u", ["Back again"]))["u"].evidence.turns == 1
 
 
 def test_an_erasure_reaches_rows_that_are_still_on_their_way_to_the_table(worker):

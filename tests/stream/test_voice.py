@@ -101,6 +101,7 @@ def test_text_goes_on_while_audio_is_held_up_and_after_a_kill_each_counts_once(c
     with cluster.patched_worker(HELD_UP) as worker:
         cluster.publish(early)
         cluster.estimate("u", turns=3)
+        eventually(lambda: metrics(cluster.port)["mien_consumer_lag"] == 0)
         cluster.publish(late)
         cluster.estimate("other", turns=3)
         assert cluster.estimate("u", turns=4).evidence.speech_seconds <= 3

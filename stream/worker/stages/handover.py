@@ -44,4 +44,4 @@ class Handover:
         self._last_sent.clear()
 
     def _applied(self, partition: int, sent: Delivery) -> bool:
-        return sent.done() and sent.result().offset <= self._speakers.applied.get(partition, -1)
+        return sent.done() and 0 <= sent.result().offset <= self._speakers.applied.get(partition, -1)

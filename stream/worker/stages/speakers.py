@@ -104,9 +104,11 @@ class Speakers(Stage[_Batch]):
             return False
         seen = report.content
         if isinstance(seen, str):
-            stored.profile = Profile()
+            stored.profile, stored.erased_at = Profile(), report.position.time
             metrics.ERASURES.inc()
             return True
+        if stored.erased_at is not None and _earliest(report, seen) <= stored.erased_at:
+            return False
         if seen.event and not stored.ids.admit(seen.conversation, seen.event, report.voice):
             return False
         seen.event = seen.event or f"{report.partition}:{report.position.offset}"
@@ -158,11 +160,15 @@ def _note_in_erasures(report: Report, erasures: Erasures, place: tuple[int, byte
             return False
         erasures.put(*place, Erasure(sent, speaker=seen))
     elif last:
-        if min(sent, seen.time.timestamp()) <= last.time:
+        if _earliest(report, seen) <= last.time:
             return False
         if sent < (last.resumed_at or inf):
             erasures.put(*place, msgspec.structs.replace(last, resumed_at=sent))
     return True
+
+
+def _earliest(report: Report, seen: Observation) -> float:
+    return min(report.position.time, seen.time.timestamp())
 
 
 def _precedes(heard: Observation, latest: Observation | Estimate) -> bool:

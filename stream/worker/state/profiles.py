@@ -12,6 +12,8 @@ class StoredProfile(Dated):
     profile: Profile = msgspec.field(default_factory=Profile)
     #: The latest estimate, as published.
     estimate: bytes | None = None
+    #: The erasure has a row of its own, which outlives this one. But a crash may store this one alone.
+    erased_at: float | None = None
     #: By partition of the events topic.
     positions: dict[int, Position] = {}  # noqa: RUF012  # msgspec copies it
     voice_positions: dict[int, Position] = {}  # noqa: RUF012
