@@ -1,5 +1,6 @@
 """The worker on Apache Kafka, beside the obvious build. Broker, client and worker share the cores."""
 
+import gc
 import sys
 import threading
 import time
@@ -41,6 +42,7 @@ def worker(bench: Bench) -> None:
 
         rows = [["Mien, idle", *idle[0]], ["obvious build, idle", *idle[1]]]
         for share in 4, 2:
+            ours.close()  # its earlier feeds would go on fetching
             rate = fast[-1] / share
             turns = stream(bench.mixed, bench.size(int(rate * _LOAD_SECONDS)), name=f"load-{share}")
             rows.append([f"Mien, at 1/{share} of that: {rate:,.0f} turns/s", *under_load(ours, turns, rate)])
@@ -48,6 +50,8 @@ def worker(bench: Bench) -> None:
 
         # In a group, evidence for another worker's speakers goes through Kafka.
         with systems.worker(ours, bench.folder):
+            ours.close()
+            mien = systems.round_trip(ours)
             mien(stream(bench.mixed, bench.size(500), name="second warm-up"))
             [shared] = rates([mien], turns := stream(bench.mixed, bench.size(30_000), name="group"))
         print_table(["two workers on the same cores", "turns/s"], [[len(turns), shared]])
@@ -55,6 +59,8 @@ def worker(bench: Bench) -> None:
 
 def under_load(client: Client, turns: Sequence[Turn], rate: float) -> list[float]:
     """From each turn's intended time, so that a stall counts against all the turns that it holds up."""
+    gc.collect()
+    gc.freeze()  # or this process would stop to walk PyTorch, and the wait would count as the worker's
     feed, began = client.follow(from_start=False), time.perf_counter() + 0.1
     due: defaultdict[str, deque[tuple[int, float]]] = defaultdict(deque)
     for number, turn in enumerate(turns):
@@ -74,6 +80,7 @@ def under_load(client: Client, turns: Sequence[Turn], rate: float) -> list[float
         for speaker, estimate in updates:
             while estimate and due[speaker] and due[speaker][0][0] <= estimate.evidence.turns:
                 waits.append(now - due[speaker].popleft()[1])
+    gc.unfreeze()
     return percentiles(waits)
 
 

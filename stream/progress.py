@@ -12,7 +12,7 @@ _UNLOGGED_EVENTS = 20_000
 
 class Progress:
     def __init__(self, files: Sequence[str], *, seekable: bool, printing: bool) -> None:
-        """`printing` says whether estimates are written as it goes, which on a terminal is progress enough."""
+        """`printing` is whether estimates are written as it goes, which on a terminal shows enough."""
         self._files, self._seekable, self._terminal = files, seekable, sys.stderr.isatty()
         self._wanted = not (printing and sys.stdout.isatty()) and (seekable or self._terminal)
         self._began = self._shown_at = time.monotonic()
