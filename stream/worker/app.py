@@ -23,7 +23,7 @@ log = logging.getLogger("mien.worker")
 _RAW: dict[str, Any] = {"key_serializer": "raw", "value_serializer": "raw", "allow_empty": True}
 #: State is stored this long after it changes, so that many small batches share one write.
 _STORING_SECONDS = 0.1
-#: A fetch is put off for at least the time that the last one's records take to reach their agent.
+#: The least and the most by which a fetch is put off. The least lets the last one's records arrive.
 _FETCH_DELAYS = 0.001, 0.05
 
 

@@ -44,9 +44,11 @@ _POLL_SECONDS = 0.1
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
     async def on_start(self) -> None:
         await super().on_start()
-        # A seek, or a partition that has just been drained, waits for the fetch in flight: 1.5 s if idle.
-        self._ensure_consumer()._fetcher._fetch_max_wait_ms = 250
-        app, coordinator = cast("App", self.app), self._ensure_consumer()._coordinator
+        self._note_heartbeats(cast("App", self.app))
+        self._pace_fetches(cast("App", self.app))
+
+    def _note_heartbeats(self, app: "App") -> None:
+        coordinator = self._ensure_consumer()._coordinator
         heartbeat, calm_at = coordinator._do_heartbeat, time.monotonic()
 
         async def noted_heartbeat() -> bool:
@@ -59,6 +61,10 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             return accepted
 
         coordinator._do_heartbeat = noted_heartbeat
+
+    def _pace_fetches(self, app: "App") -> None:
+        # A seek, or a partition that has just been drained, waits for the fetch in flight: 1.5 s if idle.
+        self._ensure_consumer()._fetcher._fetch_max_wait_ms = 250
         client = self._ensure_consumer()._client
         send = client.send
 
@@ -97,9 +103,7 @@ class Consumer(driver.Consumer):
     def lag(self) -> dict[TP, int]:
         """Records not yet handled in each of this worker's partitions, as of its latest fetch."""
         return {
-            place: max(
-                0, self._thread.fetching(place)[0] + self._fetched[place] - self.app.handled(place).count
-            )
+            place: max(0, self._in_hand(place) + self._thread.fetching(place)[0])
             for place in self.assignment()
         }
 
@@ -129,6 +133,9 @@ class Consumer(driver.Consumer):
 
     def verify_event_path(self, now: float, tp: TP) -> None:
         """It would log every stream as idle, as none is iterated. `Health` does its job."""
+
+    def _in_hand(self, place: TP) -> int:
+        return self._fetched[place] - self.app.handled(place).count
 
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)

@@ -44,11 +44,8 @@ class Health(mode.Service):
             return f"Kafka has not answered {span}."
         lags = app.consumer.lag()
         for place, lag in lags.items():  # one that has no leader looks idle
-            if (
-                not lag
-                and max(self._unready_at, app.progressed(place.topic), app.consumer.fetched_at(place))
-                < long_ago
-            ):
+            heard_of = max(self._unready_at, app.progressed(place.topic), app.consumer.fetched_at(place))
+            if not lag and heard_of < long_ago:
                 return f"Partition {place.partition} of {place.topic} has not answered {span}."
         waiting = {place.topic for place, lag in lags.items() if lag}
         for topic in self._idle_at:

@@ -57,6 +57,7 @@ def run_worker(settings: Settings, estimator: Estimator, port: socket.socket, st
         # Used or not, these two have their rows expire.
         voices = Voices(context, table(topics.voices, topics.events, context.partitions))
         senders = table(topics.bridge, topics.events, 1)
+        # Profiles come first, as they must be stored before the windows that feed them.
         stages: list[Stage[Any]] = [speakers, Conversations(context, windows, speakers), voices]
 
         app = App(
