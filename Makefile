@@ -8,7 +8,7 @@ demo: .venv/.serve
 	.venv/bin/mien demo
 
 test: setup
-	.venv/bin/pytest -n 2 --dist loadfile
+	.venv/bin/pytest -n 3 --dist loadfile
 
 lint: .venv/.dev
 	.venv/bin/ruff check .
