@@ -7,8 +7,9 @@ INSTALL := $(UV) pip install --quiet
 demo: .venv/.serve
 	.venv/bin/mien demo
 
+# With more tests than cores, PyTorch's threads would spend their time waiting for each other.
 test: setup
-	.venv/bin/pytest -n 3 --dist loadfile
+	OMP_NUM_THREADS=1 .venv/bin/pytest -n 3 --dist loadfile
 
 lint: .venv/.dev
 	.venv/bin/ruff check .
