@@ -36,14 +36,14 @@ class Speakers(Stage[_Batch]):
     most_bytes = 150_000  # about 600 turns
 
     def __init__(self, context: Context, table: Table) -> None:
-        self.topic, self.table = context.topics.evidence, table
+        self.profiles = Profiles(table)
+        super().__init__(context.topics.evidence, table, self.profiles)
         self.expiries = [
             Expiry(table, HEAD, context.settings.profile_expiry.seconds, self._drop_profiles),
             Expiry(table, ERASED, SETTLING_SECONDS, self._age_erasures),
         ]
         #: The last offset of each partition that it has applied since the last rebalance.
         self.applied: dict[int, int] = {}
-        self.profiles, self._erasures = Profiles(table), Erasures(table)
         self._estimator, self._topics = context.estimator, context.topics
 
     def prepare(self, messages: Sequence[Message]) -> _Batch:
@@ -83,17 +83,9 @@ class Speakers(Stage[_Batch]):
 
         return Outcome(records, on_sent)
 
-    def changes(self) -> list[Row]:
-        return self.profiles.changes() + self._erasures.changes()
-
-    def stored(self) -> None:
-        self.profiles.stored()
-        self._erasures.stored()
-
     def discard(self) -> None:
+        super().discard()
         self.applied.clear()
-        self.profiles.discard()
-        self._erasures.discard()
 
     def _apply(self, report: Report, stored: StoredProfile, place: tuple[int, bytes]) -> bool:
         """False for a replay, a copy, and anything that an erasure has overtaken."""

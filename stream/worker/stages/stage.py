@@ -7,6 +7,8 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from faust.types import Message
 
+from stream.worker.state.drafts import Drafts
+from stream.worker.state.erasures import Erasures
 from stream.worker.state.tables import Row, Table
 
 Prepared = TypeVar("Prepared")
@@ -44,14 +46,16 @@ class Expiry(NamedTuple):
 class Stage(ABC, Generic[Prepared]):
     """`prepare` and `apply` run on threads, and a batch is prepared while the last one is applied."""
 
-    topic: str
-    table: Table
     expiries: list[Expiry]
     #: A rebalance or a shutdown waits for the batch in hand, so it must not take long.
     most_records = 512
     most_bytes = 400_000
     #: Whether `prepare` runs the model.
     encodes = False
+
+    def __init__(self, topic: str, table: Table, drafts: Drafts[Any]) -> None:
+        self.topic, self.table = topic, table
+        self._drafts, self._erasures = drafts, Erasures(table)
 
     @abstractmethod
     def prepare(self, messages: Sequence[Message]) -> Prepared:
@@ -61,14 +65,17 @@ class Stage(ABC, Generic[Prepared]):
     def apply(self, prepared: Prepared) -> Outcome:
         """What it changes stays in memory, until its `changes` are taken."""
 
-    @abstractmethod
     def changes(self) -> list[Row]:
         """The rows to store, in order. It keeps them in memory until told that they are `stored`."""
+        # Erasures come after the rows that they erase: once one is stored, its replay is skipped.
+        return self._drafts.changes() + self._erasures.changes()
 
-    @abstractmethod
     def stored(self) -> None:
         """The table has the last changes. A batch may be under way."""
+        self._drafts.stored()
+        self._erasures.stored()
 
-    @abstractmethod
     def discard(self) -> None:
         """Start again from the table."""
+        self._drafts.discard()
+        self._erasures.discard()

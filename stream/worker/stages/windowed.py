@@ -14,7 +14,7 @@ from stream.worker import metrics
 from stream.worker.stages.context import Context
 from stream.worker.stages.stage import Expiry, Prepared, Record, Stage
 from stream.worker.state.drafts import HEAD
-from stream.worker.state.erasures import ERASED, SETTLING_SECONDS, Erasure, Erasures
+from stream.worker.state.erasures import ERASED, SETTLING_SECONDS, Erasure
 from stream.worker.state.formats import Position
 from stream.worker.state.tables import Row, Table
 from stream.worker.state.windows import Windows
@@ -30,23 +30,12 @@ class WindowedStage(Stage[Prepared]):
     """Unkeyed events scatter a conversation over partitions; each part then has a window of its own."""
 
     def __init__(self, context: Context, table: Table) -> None:
-        self.topic, self.table, self._context = context.topics.events, table, context
+        self._context, self._windows = context, Windows(table)
+        super().__init__(context.topics.events, table, self._windows)
         self.expiries = [
             Expiry(table, HEAD, context.settings.window_expiry.seconds, self._drop_windows),
             Expiry(table, ERASED, SETTLING_SECONDS, self._age_erasures),
         ]
-        self._windows, self._erasures = Windows(table), Erasures(table)
-
-    def changes(self) -> list[Row]:
-        return self._windows.changes() + self._erasures.changes()
-
-    def stored(self) -> None:
-        self._windows.stored()
-        self._erasures.stored()
-
-    def discard(self) -> None:
-        self._windows.discard()
-        self._erasures.discard()
 
     def _roll(
         self, parsed: Parsed, observe: Callable[[Unseen], None], erase: Callable[[Message, str], None]

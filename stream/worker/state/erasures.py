@@ -69,7 +69,6 @@ class Erasures:
         self._changed, self._closing = {}, {}
 
     def changes(self) -> list[Row]:
-        """Store them after the rows that they erase: once one is stored, its replay is skipped."""
         self._changed, self._closing = {}, self._changed
         return [
             Row(partition, ERASED + speaker, ERASURE.dump(erasure) if erasure else None)
