@@ -84,11 +84,7 @@ class Client:
         """The exposures that Kafka holds now."""
         topic, decoder = self._topics.exposures, msgspec.json.Decoder(Exposure)
         with closing(Reader(self.settings, topic, range(self._writer.partitions(topic)), {})) as reader:
-            while not reader.caught_up:
-                records = reader.poll(1, limit=1000)
-                yield from filter(None, (reader.decode(record, decoder) for record in records))
-                if reader.outage:
-                    raise reader.outage
+            yield from filter(None, (reader.decode(record, decoder) for record in reader.existing()))
 
     def follow(self, *, from_start: bool = True) -> Feed:
         """Open a feed of the stored estimates and all later ones, or of the later ones alone."""

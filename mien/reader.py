@@ -1,7 +1,7 @@
 """Read partitions of a topic, in no consumer group."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from math import inf
 from typing import NamedTuple, TypeVar
 
@@ -73,6 +73,13 @@ class Reader:
             messages = [] if first is None else [first, *self._consumer.consume(limit - 1, 0)]
         self.outage = self._connection.take_outage()
         return [record for message in messages if (record := self._read(message))]
+
+    def existing(self) -> Iterator[Record]:
+        """All that the topic held at the start. An outage raises, as the result would be incomplete."""
+        while not self.caught_up:
+            yield from self.poll(1, limit=1000)
+            if self.outage:
+                raise self.outage
 
     def decode(self, record: Record, decoder: msgspec.json.Decoder[T]) -> T | None:
         """None, and a line in the log, for a record that something else wrote to the topic."""

@@ -99,9 +99,8 @@ class KafkaChecks:
         spans, decoder = self._spans(topic), msgspec.json.Decoder(_Rejection)
         if starts := {n: max(start, end - _SAMPLED_REJECTIONS) for n, (start, end) in spans.items()}:
             with closing(Reader(self._settings, topic, starts, starts)) as reader:
-                while not (reader.caught_up or reader.outage):
-                    recent = [record for record in reader.poll(1, 1000) if record.time > time.time() - 86_400]
-                    reasons.update(found.reason for r in recent if (found := reader.decode(r, decoder)))
+                recent = (record for record in reader.existing() if record.time > time.time() - 86_400)
+                reasons.update(found.reason for r in recent if (found := reader.decode(r, decoder)))
         if reasons:
             [(reason, _)] = reasons.most_common(1)
             yield warning(f"Records were rejected in the last day, most often for {reason!r}. See {topic}.")

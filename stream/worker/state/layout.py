@@ -42,14 +42,9 @@ def prepare_topics(settings: Settings) -> tuple[int, Layout]:
 
 
 def read_layout(settings: Settings) -> Layout | None:
-    latest = None
     with closing(Reader(settings, Topics(settings.topic_prefix).layout, [0], {})) as reader:
-        while not reader.caught_up:
-            for record in reader.poll(1, limit=100):
-                latest = record.value
-            if reader.outage:
-                raise reader.outage
-    return LAYOUT.load(latest) if latest else None
+        values = [record.value for record in reader.existing()]
+    return LAYOUT.load(values[-1]) if values and values[-1] else None
 
 
 def check_partitions(counts: Mapping[str, int], topics: Topics) -> None:
