@@ -25,9 +25,8 @@ class ModelError(EventError):
     """The model failed on one turn, and works on others."""
 
     def __init__(self, cause: Exception) -> None:
-        super().__init__(
-            f"the model failed on this turn ({type(cause).__name__})"
-        )  # its message may quote it
+        # Its own message may quote the turn.
+        super().__init__(f"the model failed on this turn ({type(cause).__name__})")
 
 
 class BrokerError(MienError):

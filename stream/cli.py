@@ -13,8 +13,8 @@ from mien.settings import LOCAL_BROKER_PORT, Settings
 
 _KAFKA = ("broker", "topic_prefix", "tls", "tls_ca", "tls_cert", "tls_key", "sasl_mechanism", "sasl_username")
 _BRIDGE = ("rasa_topic", "speaker_metadata", "consent_metadata", "consent_slot", "audio_metadata")
-_WORKER = ("advertise", "window_expiry", "profile_expiry", "stall_timeout")
-_MODEL = ("model", "device", "turn_cache")
+_WORKER = ("turn_cache", "advertise", "window_expiry", "profile_expiry", "stall_timeout")
+_MODEL = ("model", "device")
 _VOICE = ("voice", "voice_model")
 
 
@@ -51,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--no-kafka", action="store_true", help="run the estimator in this process")
 
     score = command("score", "score a file of events, with no broker", *_MODEL)
-    Settings.add_flags(score, *_VOICE)
+    Settings.add_flags(score, "turn_cache", *_VOICE)
     _add_files(score)
     score.add_argument("--final", action="store_true", help="write only each speaker's last estimate")
     score.add_argument("--explain", action="store_true", help="--final, with the turns that moved each trait")
